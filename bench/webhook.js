@@ -17,6 +17,14 @@ const ROUNDS = 3;
 const ROUND_SECONDS = 4;
 const WARM_UP_ROUNDS = 3;
 const CLAIMS_PER_NODE = 20;
+const plurals = {
+  PersistentVolumeClaim: "persistentvolumeclaims",
+  PersistentVolume: "persistentvolumes",
+  Pod: "pods",
+  Node: "nodes",
+  CSINode: "csinodes",
+  StorageClass: "storageclasses",
+};
 const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1000, 100_000];
 
 process.chdir(resolve(import.meta.dirname, ".."));
@@ -30,8 +38,13 @@ const issue =
   "req -x509 -newkey rsa:2048 -nodes -subj /CN=bench -addext subjectAltName=IP:127.0.0.1";
 execFileSync("openssl", [...issue.split(" "), "-out", cert, "-keyout", key], { stdio: "ignore" });
 
-/** Lists the objects in pages, and holds each watch open. */
+/**
+ * Lists the objects in pages, and holds each watch open. It shares a thread with the clock that
+ * times the answers, so no request may cost it a pass over the objects.
+ */
 async function serveCluster(objects) {
+  const lists = new Map(Object.values(plurals).map((plural) => [plural, []]));
+  for (const object of objects) lists.get(plurals[object.kind]).push(object);
   const server = createServer((request, response) => {
     const { pathname, searchParams: query } = new URL(request.url, "http://127.0.0.1");
     if (pathname === "/version") return response.end('{"gitVersion":"v1.34.0"}');
@@ -40,10 +53,10 @@ async function serveCluster(objects) {
       setTimeout(() => response.end(), 60_000).unref();
       return response.flushHeaders();
     }
-    const plural = pathname.split("/").at(-1);
-    const all = objects.filter(
-      ({ kind }) => plural.replace(/(?<=ss)es$|s$/, "") === kind.toLowerCase(),
-    );
+    const [parent, last] = pathname.split("/").slice(-2);
+    // The webhook asks for an object by name only when its cache lacks it.
+    if (lists.has(parent)) return response.writeHead(404).end('{"reason":"NotFound"}');
+    const all = lists.get(last) ?? [];
     const from = Number(query.get("continue"));
     const to = from + Number(query.get("limit") ?? all.length);
     const metadata = { resourceVersion: "999999999", continue: to < all.length ? `${to}` : "" };
