@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { type LiveCluster, liveCluster } from "../../test/live/cluster.ts";
 import { DRIVER } from "../../test/live/driver.ts";
+import { settled } from "../../test/rules.ts";
 import { CsiError } from "../csi/errors.ts";
-import { claim, csiNode, node, pod, storageClass } from "../testing/builders.ts";
+import { claim, csiNode, node, pod, storageClass, volume } from "../testing/builders.ts";
 
 const podOn = (nodeName: string) => pod(`on-${nodeName}`, { claims: ["data"], spec: { nodeName } });
 const holders = ({ driver }: LiveCluster) =>
@@ -72,4 +73,30 @@ test("a driver's refusal reaches the pod without its password, and the attach is
   expect([...cluster.events].at(-1)).toMatch(/^on-a FailedAttachVolume: .*password=\(hidden\)$/);
   await cluster.delete("pod/on-a");
   expect(holders(cluster)).toEqual([]);
+});
+
+const needsNoAttaching = {
+  apiVersion: "storage.k8s.io/v1",
+  kind: "CSIDriver",
+  metadata: { name: DRIVER },
+  spec: { attachRequired: false },
+};
+
+test("a driver declared to need no attaching loses its attachment once the node has let go", async () => {
+  const cluster = await twoNodes();
+  await cluster.create(podOn("a"));
+  await cluster.edit("node/a", mount);
+  await cluster.create(needsNoAttaching);
+  expect(holders(cluster)).toEqual(["a"]);
+  await cluster.edit("node/a", ({ status }) => (status.volumesInUse = []));
+  expect(holders(cluster)).toEqual([]);
+});
+
+test("a plan detaches it too, and leaves the pod running", async () => {
+  const before = await settled({
+    apply: [node("a"), volume("v", { driver: DRIVER }), claim("data"), podOn("a")],
+  });
+  const after = await settled({ state: before.objects, apply: [needsNoAttaching] });
+  expect([before, after].map(({ all }) => all("VolumeAttachment").length)).toEqual([1, 0]);
+  expect(after.pods).toMatchObject([{ status: { phase: "Running" } }]);
 });

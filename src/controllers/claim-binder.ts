@@ -14,7 +14,7 @@ import {
 import { type ClaimStep, nextClaimStep } from "../rules/binding/claim-step.ts";
 import { isFree } from "../rules/binding/pools.ts";
 import { ALL, claimsNaming, unboundClaims } from "../rules/indexes.ts";
-import { provisions } from "../rules/provisioning/provisioner.ts";
+import { type Provisioner, provisions } from "../rules/provisioning/provisioner.ts";
 import { announceStep } from "./claim-events.ts";
 import { type Controller, controllerFor, type Outcome, RIVAL_DELAY_MS } from "./controller.ts";
 import { contextOf, type Live, type Ports } from "./ports.ts";
@@ -74,25 +74,27 @@ export function claimBinder(ports: Ports): Controller {
     await store.updateStatus(withUnboundStatus(stored, phase));
   }
 
+  /** An in-tree plugin cannot copy a source. */
+  function asking(claim: Claim, provisioner: Provisioner | undefined): Claim {
+    const isAsked =
+      provisioner &&
+      provisions(provisioner) &&
+      !(provisioner.kind === "in-tree" && claim.spec.dataSource);
+    return isAsked ? withProvisioner(claim, provisioner.name, release) : claim;
+  }
+
   function take(claim: Claim, step: ClaimStep): Promise<void> | undefined {
     switch (step.kind) {
       case "bind":
         return isSettled(claim, step.volume) ? undefined : bind(claim, step.volume);
       case "lost":
         return write(claim, claim, "Lost");
-      case "default":
-        return write(claim, {
-          ...claim,
-          spec: { ...claim.spec, storageClassName: step.storageClass.metadata.name },
-        });
-      case "provision": {
-        const { provisioner } = step;
-        const isAsked =
-          provisions(provisioner) && !(provisioner.kind === "in-tree" && claim.spec.dataSource);
-        if (!isAsked) return write(claim, claim);
-        const asked = withProvisioner(claim, provisioner.name, release);
-        return write(claim, asked);
+      case "default": {
+        const spec = { ...claim.spec, storageClassName: step.storageClass.metadata.name };
+        return write(claim, asking({ ...claim, spec }, step.provisioner));
       }
+      case "provision":
+        return write(claim, asking(claim, step.provisioner));
       default:
         return claim.status?.phase ? undefined : write(claim, claim);
     }

@@ -1,8 +1,8 @@
 import type { Id } from "../api/keys.ts";
 import type { Attachment, Pod } from "../api/objects.ts";
-import { detachStep, holdsVolumes, podsWanting, sourceOfAttachment } from "../rules/attaching.ts";
+import { detachStep, holdsVolumes, isWanted, sourceOfAttachment } from "../rules/attaching.ts";
 import { uniqueVolumeName } from "../rules/csi-volume.ts";
-import { attachmentsOnNode } from "../rules/indexes.ts";
+import { attachmentsBy, attachmentsOnNode } from "../rules/indexes.ts";
 import { attachmentFor } from "../rules/mounting.ts";
 import { usesOf } from "../rules/pod-volumes.ts";
 import { type Controller, controllerFor } from "./controller.ts";
@@ -51,13 +51,13 @@ export function detachController(ports: Ports): Controller {
     name: "detach",
     kind: "VolumeAttachment",
     reconcile(attachment) {
-      if (podsWanting(attachment, context).length > 0 || !isAccountedFor(attachment))
-        return undefined;
+      if (isWanted(attachment, context) || !isAccountedFor(attachment)) return undefined;
       const step = detachStep(attachment, context);
       if (step === "unmount" && simulation?.hasKubelets) return unmount(attachment);
       return step === "detach" ? store.delete(attachment) : undefined;
     },
     watches: {
+      CSIDriver: ({ id }, queue) => queue.addAll(attachmentsBy.ids(store, id)),
       Pod({ before, after }, queue) {
         if (before?.spec.nodeName && (!after || !holdsVolumes(after))) queue.addAll(vacate(before));
       },

@@ -2,9 +2,9 @@ import type { Id } from "../api/keys.ts";
 import { annotationOf, isDeleting } from "../api/metadata.ts";
 import { annotation } from "../api/names.ts";
 import type { Attachment, Node } from "../api/objects.ts";
-import { detachStep, holdsVolumes, podsWanting, sourceOfAttachment } from "../rules/attaching.ts";
+import { detachStep, holdsVolumes, isWanted, sourceOfAttachment } from "../rules/attaching.ts";
 import { attachmentName, uniqueVolumeName } from "../rules/csi-volume.ts";
-import { attachmentsOfVolume, attachmentsOnNode } from "../rules/indexes.ts";
+import { attachmentsBy, attachmentsOfVolume, attachmentsOnNode } from "../rules/indexes.ts";
 import type { Controller, Outcome } from "./controller.ts";
 import { contextOf, type Ports } from "./ports.ts";
 
@@ -80,7 +80,7 @@ export function nodeAttachments(ports: Ports): Controller {
     const due: Attachment[] = [];
     let againInMs = Number.POSITIVE_INFINITY;
     for (const attachment of attachments) {
-      if (podsWanting(attachment, context).length > 0) continue;
+      if (isWanted(attachment, context)) continue;
       const { name } = attachment.metadata;
       const sinceMs = unwanted.get(nodeName)?.get(name) ?? clock.nowMs();
       since.set(name, sinceMs);
@@ -105,6 +105,8 @@ export function nodeAttachments(ports: Ports): Controller {
     initial: () => [...store.list("VolumeAttachment")].map(({ spec }) => spec.nodeName),
     reconcile,
     watches: {
+      CSIDriver: ({ id }, queue) =>
+        queue.addAll(attachmentsBy(store, id).map(({ spec }) => spec.nodeName)),
       Node: ({ id }, queue) => queue.add(id),
       VolumeAttachment: ({ before, after }, queue) => queue.add((after ?? before)?.spec.nodeName),
       Pod({ before, after }, queue) {

@@ -7,7 +7,12 @@ import { isFree } from "../rules/binding/pools.ts";
 import { ALL, isPending, pendingPods, podsOfClaim, unboundClaims } from "../rules/indexes.ts";
 import { placeOf } from "../rules/scheduling/occupants.ts";
 import { podsSeekingCompany } from "../rules/scheduling/pod-terms.ts";
-import { isDefaultScheduled, type Placement, schedule } from "../rules/scheduling/schedule.ts";
+import {
+  futilePlacement,
+  isDefaultScheduled,
+  type Placement,
+  schedule,
+} from "../rules/scheduling/schedule.ts";
 import { type Controller, controllerFor, type Queue } from "./controller.ts";
 import { contextOf, type Ports } from "./ports.ts";
 
@@ -16,12 +21,18 @@ async function nominate({ store }: Ports, pod: Pod, nodeName: string | undefined
   await store.updateStatus({ ...pod, status: { ...pod.status, nominatedNodeName: nodeName } });
 }
 
+/** Only one of them can be bound, so the attempt fails, and the pod loses its place to whoever is next. */
+function picksTwoVolumesForOneClaim(bindings: Placement["bindings"]): boolean {
+  const claims = bindings.flatMap(({ claim, volume }) => (volume ? claim : []));
+  return new Set(claims).size < claims.length;
+}
+
 /** A pod with delayed claims only holds its place, against other pods, until they are bound. */
 export async function place(ports: Ports, pod: Pod, { node, bindings }: Placement): Promise<void> {
   const { store } = ports;
   const nodeName = node.metadata.name;
   if (bindings.length === 0) await store.update({ ...pod, spec: { ...pod.spec, nodeName } });
-  else await nominate(ports, pod, nodeName);
+  else if (!picksTwoVolumesForOneClaim(bindings)) await nominate(ports, pod, nodeName);
   for (const { claim, volume } of bindings)
     if (volume) await store.update(volumeBoundTo(volume, claim));
   for (const claim of new Set(bindings.flatMap((each) => (each.volume ? [] : each.claim)))) {
@@ -37,7 +48,8 @@ export function scheduler(ports: Ports): Controller {
 
   function reconcile(pod: Pod): Promise<void> {
     const result = schedule(pod, context, placeOf(pod) ? turn : turn++);
-    return result.kind === "node" ? place(ports, pod, result) : nominate(ports, pod, undefined);
+    const placement = result.kind === "node" ? result : futilePlacement(result.demand, context);
+    return placement ? place(ports, pod, placement) : nominate(ports, pod, undefined);
   }
 
   const nudge = (_change: unknown, queue: Queue): void => queue.nudge();

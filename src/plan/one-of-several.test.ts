@@ -1,6 +1,14 @@
 import { expect, test } from "vitest";
-import { settled } from "../../test/rules.ts";
-import { claim, node, pod, storageClass, volume } from "../testing/builders.ts";
+import { apart, settled } from "../../test/rules.ts";
+import {
+  claim,
+  csiNode,
+  node,
+  pod,
+  statefulSet,
+  storageClass,
+  volume,
+} from "../testing/builders.ts";
 
 const zonal = [
   storageClass("fast", { provisioner: "ebs.csi.aws.com", waits: true }),
@@ -38,4 +46,52 @@ test("lists ten, and says that there are more", async () => {
     ...Array(10).fill(true),
     false,
   ]);
+});
+
+const own = (name, spec) => [
+  volume(`v-${name}`, { driver: "disk.example.com" }),
+  claim(name, { spec: { volumeName: `v-${name}` } }),
+  pod(name, { claims: [name], labels: { app: "db" }, spec }),
+];
+const loner = apart("kubernetes.io/hostname", { app: "db" });
+const onHost = (name) => ({ nodeSelector: { "kubernetes.io/hostname": name } });
+
+test.each([
+  ["one node that they will not share", [node("n"), ...own("a", loner), ...own("b", loner)], 1],
+  ["a node each", [node("n"), node("m"), ...own("a", loner), ...own("b", loner)], 0],
+  [
+    "no node for one anyway",
+    [node("n"), ...own("a", loner), ...own("b", { ...loner, ...onHost("m") })],
+    0,
+  ],
+  [
+    "the last attach slot",
+    [
+      node("n"),
+      csiNode("n", { drivers: ["disk.example.com"], limit: 1 }),
+      ...own("a"),
+      ...own("b"),
+    ],
+    1,
+  ],
+  [
+    "a ReadWriteOncePod claim",
+    [
+      node("n"),
+      volume("v", { modes: ["ReadWriteOncePod"] }),
+      claim("c", { modes: ["ReadWriteOncePod"] }),
+      ...["a", "b"].map((name) => pod(name, { claims: ["c"] })),
+    ],
+    1,
+  ],
+])("two pods, and %s", async (_name, apply, count) => {
+  const listed = await ties(apply);
+  expect(listed.map(({ object }) => object)).toEqual(Array(count).fill("pod/default/b"));
+});
+
+test("a StatefulSet's later pod never had the chance of an earlier one's node", async () => {
+  const set = statefulSet("db", { replicas: 2, claims: ["a"], labels: { app: "db" }, spec: loner });
+  const { pods, assumptions } = await settled({ apply: [node("n"), volume("v"), claim("a"), set] });
+  expect(pods.map(({ spec }) => spec.nodeName)).toEqual(["n", undefined]);
+  expect(assumptions.filter(({ code }) => code === "one-of-several")).toEqual([]);
 });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { describe, type Id, idOf, type Key, keyOf } from "../api/keys.ts";
 import { isAssumed } from "../api/metadata.ts";
 import type { Claim, KubeObject, Pod, Volume } from "../api/objects.ts";
@@ -5,9 +6,10 @@ import { claimIdOf, claimIdsOf } from "../api/storage.ts";
 import { waitsForConsumer } from "../rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../rules/binding/match.ts";
 import { equalVolumes } from "../rules/binding/ties.ts";
-import { ALL, classOf, unboundClaims, usersOf } from "../rules/indexes.ts";
+import { ALL, classOf, pendingPods, unboundClaims, usersOf } from "../rules/indexes.ts";
 import { placeOf } from "../rules/scheduling/occupants.ts";
-import { otherPlacement } from "../rules/scheduling/ties.ts";
+import { demandOf } from "../rules/scheduling/node-fit.ts";
+import { hasOutrun, otherPlacement } from "../rules/scheduling/ties.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
 import { MemoryStore } from "../store/memory.ts";
 import type { Rehearsal } from "./rehearsal.ts";
@@ -16,12 +18,24 @@ import type { Rehearsal } from "./rehearsal.ts";
 const MOST_LISTED = 10;
 /** A workload's later pods have no choices that its first ones lacked. */
 const MOST_EXAMINED = 3;
+/** Of the unplaced pods, and of the pods placed while each of them waited. */
+const MOST_RIVALS = 32;
 
 /** A free volume that a claim took, and when. */
 interface Taking {
   readonly volume: Volume;
   readonly claim: Claim;
   readonly tick: number;
+}
+
+/** It makes no difference to storage which of two such pods runs. */
+function areAlike(a: Pod, b: Pod): boolean {
+  return (
+    ownerOf(a) !== undefined &&
+    ownerOf(a) === ownerOf(b) &&
+    isDeepStrictEqual(a.spec.volumes, b.spec.volumes) &&
+    isDeepStrictEqual(a.spec.affinity, b.spec.affinity)
+  );
 }
 
 class Ties {
@@ -33,6 +47,10 @@ class Ties {
   readonly #takings = new Map<string, Taking>();
   /** For each new claim, how many volumes had been taken before it. */
   readonly #arrivals = new Map<Id, number>();
+  /** The pods that were given a place, in order. */
+  readonly #placed: Id[] = [];
+  /** For each new pod, how many had been placed before it. */
+  readonly #podArrivals = new Map<Id, number>();
 
   constructor(rehearsal: Rehearsal) {
     this.#rehearsal = rehearsal;
@@ -40,7 +58,11 @@ class Ties {
       if (!after || this.#isFull()) return;
       if (kind === "PersistentVolumeClaim" && !before) this.#arrivals.set(id, this.#takings.size);
       if (kind === "PersistentVolume" && before) this.#onVolume(before as Volume, after as Volume);
-      if (kind === "Pod" && before && !placeOf(before as Pod)) this.#onPod(after as Pod);
+      if (kind === "Pod" && !before) this.#podArrivals.set(id, this.#placed.length);
+      if (kind === "Pod" && before && !placeOf(before as Pod) && placeOf(after as Pod)) {
+        this.#placed.push(id);
+        this.#onPod(after as Pod);
+      }
     });
   }
 
@@ -63,6 +85,28 @@ class Ties {
         keyOf(claim),
         `${describe(taking.claim)} gets ${describe(taking.volume)}, but ${describe(claim)} could get it first`,
       );
+    }
+  }
+
+  /** Notes each pod with claims that has no node, because one that waited with it was placed first. */
+  noteOutrun(): void {
+    const { store, release } = this.#rehearsal;
+    const context = { view: store, release };
+    let left = this.#placed.length > 0 ? MOST_RIVALS : 0;
+    for (const id of pendingPods.ids(store, ALL)) {
+      if (left === 0 || this.#isFull()) return;
+      const pod = store.get("Pod", id) as Pod;
+      if (placeOf(pod) || claimIdsOf(pod).length === 0) continue;
+      left--;
+      const demand = demandOf(pod, context);
+      const from = this.#podArrivals.get(id) ?? 0;
+      const winner = this.#placed
+        .slice(from, from + MOST_RIVALS)
+        .flatMap((each) => store.get("Pod", each) ?? [])
+        .find((each) => !areAlike(each, pod) && hasOutrun(each, demand, context));
+      if (!winner) continue;
+      const message = `${describe(winner)} gets a node and ${describe(pod)} does not, but it could be the other way round`;
+      this.#add(pod, ownerOf(pod) ?? keyOf(pod), message);
     }
   }
 
@@ -124,5 +168,8 @@ class Ties {
  */
 export function watchTies(rehearsal: Rehearsal): () => void {
   const ties = new Ties(rehearsal);
-  return () => ties.noteLosers();
+  return () => {
+    ties.noteLosers();
+    ties.noteOutrun();
+  };
 }

@@ -62,6 +62,7 @@ export const behaviours = {
 
   // Controllers
   gaProvisionerAnnotation: { since: 23 },
+  defaultedClaimIsProvisionedAtOnce: { until: 26 },
   inTreeDeletionFinalizer: { since: 24 },
   bindingComparesAttributesClass: { since: 31 },
   forcedDetachOnlyFromUnreadyNodes: { since: 25 },

@@ -7,14 +7,7 @@ import { isMigrationComplete } from "../release/migration.ts";
 import { pluginStatus } from "../release/plugins.ts";
 import type { Context } from "./context.ts";
 import { attachmentName, type CsiView, csiViewOf, uniqueVolumeName } from "./csi-volume.ts";
-import {
-  attachmentsOfVolume,
-  isPending,
-  oneOrNone,
-  podsOfClaim,
-  podsOnNode,
-  usersOf,
-} from "./indexes.ts";
+import { attachmentsOfVolume, isPending, oneOrNone, podsOfClaim, podsOnNode } from "./indexes.ts";
 import { isOutOfService, isReady, migratesOn } from "./nodes.ts";
 import { type PodUse, usesOf } from "./pod-volumes.ts";
 
@@ -78,10 +71,15 @@ function attachmentsOfDisk({ volume, csi }: PodUse, view: View): Attachment[] {
 }
 
 /** The unfinished pods on a node that use a claim. */
-function usersOn(view: View, claimId: string, nodeName: string): Pod[] {
-  return podsOfClaim.count(view, claimId) <= podsOnNode.count(view, nodeName)
-    ? usersOf(view, claimId).filter((pod) => pod.spec.nodeName === nodeName)
-    : podsOnNode(view, nodeName).filter((pod) => claimIdsOf(pod).includes(claimId));
+function* usersOn(view: View, claimId: string, nodeName: string): Generator<Pod> {
+  const byClaim = podsOfClaim.count(view, claimId) <= podsOnNode.count(view, nodeName);
+  for (const id of byClaim ? podsOfClaim.ids(view, claimId) : podsOnNode.ids(view, nodeName)) {
+    const pod = view.get("Pod", id) as Pod;
+    const isUser = byClaim
+      ? pod.spec.nodeName === nodeName && !isFinished(pod)
+      : claimIdsOf(pod).includes(claimId);
+    if (isUser) yield pod;
+  }
 }
 
 /** The node of a pod that has started with the claim. This node, if there is one on it. */
@@ -93,8 +91,9 @@ function startedOn(view: View, claimId: string, nodeName: string): string | unde
     first = hasStarted(pod) ? pod.spec.nodeName : undefined;
     if (first !== undefined) break;
   }
-  const isHere = first === undefined || first === nodeName;
-  return isHere || !usersOn(view, claimId, nodeName).some(hasStarted) ? first : nodeName;
+  if (first === undefined || first === nodeName) return first;
+  for (const pod of usersOn(view, claimId, nodeName)) if (hasStarted(pod)) return nodeName;
+  return first;
 }
 
 /** A pod that has started shows that its node has the volume, even if no attachment is known. */
@@ -112,7 +111,7 @@ export function holderElsewhere(
   const attachment = attachments.find((each) => !isHere(each));
   const holder = attachment?.spec.nodeName ?? started;
   if (holder === undefined || started === nodeName) return undefined;
-  const pods = usersOn(view, use.claimId ?? "", holder);
+  const pods = [...usersOn(view, use.claimId ?? "", holder)];
   const others = pods.length === 0 && attachment ? podsWanting(attachment, context) : pods;
   return { nodeName: holder, attachment, pods: others };
 }
@@ -133,18 +132,35 @@ export function holdsVolumes(pod: Pod): boolean {
   return !isFinished(pod) && !(isDeleting(pod) && isPending(pod));
 }
 
-/** The pods on the attachment's node that need it. */
-export function podsWanting(attachment: Attachment, context: Context): Pod[] {
-  const { nodeName, source } = attachment.spec;
-  const volume = context.view.get("PersistentVolume", source.persistentVolumeName ?? "");
-  const claimId = volume && claimIdOf(volume);
-  const users = claimId ? usersOn(context.view, claimId, nodeName).filter(holdsVolumes) : [];
-  if (users.length > 0 && volume?.status?.phase !== "Released") return users;
+function* wanting(attachment: Attachment, context: Context): Generator<Pod> {
+  const { view } = context;
+  const { attacher, nodeName, source } = attachment.spec;
+  // Kubernetes detaches from under running pods once their driver is declared to need no attaching.
+  if (view.get("CSIDriver", attacher)?.spec.attachRequired === false) return;
+  const volume = view.get("PersistentVolume", source.persistentVolumeName ?? "");
+  const claimId = volume?.status?.phase === "Released" ? undefined : volume && claimIdOf(volume);
+  let hasUsers = false;
+  for (const pod of claimId ? usersOn(view, claimId, nodeName) : []) {
+    if (!holdsVolumes(pod)) continue;
+    hasUsers = true;
+    yield pod;
+  }
+  if (hasUsers) return;
   const isIt = (use: PodUse): boolean =>
     use.csi !== undefined && attachmentName(use.csi.csi, nodeName) === attachment.metadata.name;
-  return podsOnNode(context.view, nodeName).filter(
-    (pod) => holdsVolumes(pod) && usesOf(pod, context).some(isIt),
-  );
+  for (const pod of podsOnNode(view, nodeName)) {
+    if (holdsVolumes(pod) && usesOf(pod, context).some(isIt)) yield pod;
+  }
+}
+
+/** The pods on the attachment's node that need it. */
+export function podsWanting(attachment: Attachment, context: Context): Pod[] {
+  return [...wanting(attachment, context)];
+}
+
+/** Whether `podsWanting` has any, at a cost that does not grow with their number. */
+export function isWanted(attachment: Attachment, context: Context): boolean {
+  return !wanting(attachment, context).next().done;
 }
 
 function reportsInUse(node: Node | undefined, csi: CsiSource | undefined): boolean {

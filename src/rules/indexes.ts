@@ -37,6 +37,7 @@ export const attachmentsOfVolume = index("VolumeAttachment", (attachment) =>
 export const attachmentsOnNode = index("VolumeAttachment", (attachment) =>
   oneOrNone(attachment.spec.nodeName),
 );
+export const attachmentsBy = index("VolumeAttachment", ({ spec }) => oneOrNone(spec.attacher));
 
 export function isPending(pod: Pod): boolean {
   return (pod.status?.phase ?? "Pending") === "Pending";

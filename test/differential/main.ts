@@ -40,6 +40,10 @@ function summarise(title: string, trials: Trial[]) {
   console.log(
     `${title}: ${trials.length} scenarios: ${listed(counts)}\n  ${listed(reachOf(trials))}`,
   );
+  for (const { steps } of trials.filter(({ isUnannounced }) => isUnannounced))
+    console.log(
+      `${steps[0].version} ${steps[0].name} has a choice that the plan does not announce`,
+    );
   for (const { steps, differences } of trials.filter(isDifferent)) {
     console.log([`${steps[0].version} ${steps[0].name} differs`, ...differences].join("\n    "));
     process.exitCode = 1;

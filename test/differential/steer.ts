@@ -17,6 +17,7 @@ import { decode } from "../../src/api/decode/decode.ts";
 import { release } from "../../src/release/release.ts";
 import { admit, admitDecoded } from "../../src/rules/admission/admit.ts";
 import { mergeApply } from "../../src/rules/admission/merge.ts";
+import { requiresAttach } from "../../src/rules/attaching.ts";
 import { provisionerAnnotationOf, volumeBoundTo } from "../../src/rules/binding/bound.ts";
 import { nextClaimStep, selectedNodeOf } from "../../src/rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../../src/rules/binding/match.ts";
@@ -37,7 +38,12 @@ export const stemOfPod = (key: string) =>
 /** A controller's work on one object, done Kubernetes' way. `wait` if that way is not open now. */
 type Steer = (object: any, isForced: boolean) => Promise<"done" | "wait" | "as-usual">;
 
-function steering(ports: any, { outcome }: Recording, dice: Dice): Record<string, Steer> {
+function steering(
+  ports: any,
+  { outcome, delete: deleted }: Recording,
+  dice: Dice,
+  isTimed: boolean,
+): Record<string, Steer> {
   const { store } = ports;
   const context = { view: store, release: ports.release };
   const isTheirs = (claim, volume) => outcome[keyOf(claim)]?.volumeName === volume?.metadata.name;
@@ -76,7 +82,26 @@ function steering(ports: any, { outcome }: Recording, dice: Dice): Record<string
     );
   }
 
+  /**
+   * A pod that waits for a provisioner is not looked at again for ten minutes, so until then no node
+   * is picked for a claim of its that was deleted and made again.
+   */
+  function isAwaitingEarlierClaim({ delayed }): boolean {
+    const isUnpicked = ({ claim }) =>
+      deleted.includes(keyOf(claim)) &&
+      outcome[keyOf(claim)]?.phase === "Pending" &&
+      !outcome[keyOf(claim)].selectedNode;
+    const isAwaited = ({ claim }) =>
+      selectedNodeOf(ports.simulation.before("PersistentVolumeClaim", idOf(claim)) ?? claim);
+    return isTimed && delayed.some(isUnpicked) && delayed.some(isAwaited);
+  }
+
   return {
+    // Kubernetes looks only once a minute for attachments that a new CSIDriver has made needless.
+    async detach(attachment) {
+      const isNeedless = !requiresAttach(store, attachment.spec.attacher);
+      return isTimed && isNeedless && outcome[keyOf(attachment)] ? "done" : "as-usual";
+    },
     async "claim-binder"(claim, isForced) {
       const step = nextClaimStep(claim, context);
       const real = outcome[keyOf(claim)];
@@ -87,7 +112,7 @@ function steering(ports: any, { outcome }: Recording, dice: Dice): Record<string
         step.provisioner.kind === "in-tree" &&
         provisionerAnnotationOf(claim) &&
         selectedNodeOf(claim);
-      if (hasFailed && !real.selectedNode && !isForced && dice.chance(0.5)) {
+      if (isTimed && hasFailed && !real.selectedNode && !isForced && dice.chance(0.5)) {
         await store.update(withAnnotations(claim, { [annotation.selectedNode]: undefined }));
         return "done";
       }
@@ -106,6 +131,7 @@ function steering(ports: any, { outcome }: Recording, dice: Dice): Record<string
       if (demand.blocks.length > 0 || placeOf(pod)) return "as-usual";
       const open = dice.shuffled(placements(demand, context)).map(withTheirVolumes);
       if (open.length === 0) return "as-usual";
+      if (isAwaitingEarlierClaim(demand)) return "done";
       const theirs = open.find((each) => isTheirPlace(pod, each));
       // When a pod merely takes its place, Kubernetes leaves those that wait for its company for five minutes.
       const isLate =
@@ -124,6 +150,12 @@ function steering(ports: any, { outcome }: Recording, dice: Dice): Record<string
         Object.values(outcome).some(
           (facts) => facts.volume === volume && facts.node === pod.spec.nodeName,
         );
+      // Kubernetes looks only every three minutes for pods whose node has newly migrated a plugin.
+      const { nodeName } = pod.spec;
+      const isNewlyMigrated =
+        ports.simulation.before("CSINode", nodeName) !== store.get("CSINode", nodeName);
+      if (isTimed && isNewlyMigrated && !volumes.every(isAttached) && dice.chance(0.7))
+        return "done";
       return volumes.every(isAttached) || dice.chance(0.3) ? "as-usual" : "wait";
     },
   };
@@ -158,7 +190,7 @@ export async function steeredOutcome(
     release: context.release,
     simulation: { before, stored: before, hasKubelets: false },
   };
-  const steers = steering(ports, recording, dice);
+  const steers = steering(ports, recording, dice, freedom === "timing");
   const hesitation = dice.pick(0, 0.3, 0.7);
   let postponed = [];
   let isForced = true;

@@ -3,6 +3,7 @@ import { annotation } from "../../api/names.ts";
 import type { Claim, StorageClass, Volume } from "../../api/objects.ts";
 import { classNameOf, isBound, namesNoClass } from "../../api/storage.ts";
 import { isMissing } from "../../api/view.ts";
+import type { Release } from "../../release/release.ts";
 import type { Context } from "../context.ts";
 import { defaultClassIn } from "../default-class.ts";
 import { classOf, hasCompletedBinding, volumeOf } from "../indexes.ts";
@@ -14,7 +15,12 @@ import { volumeForBinder } from "./match.ts";
 export type ClaimStep =
   | { readonly kind: "bind"; readonly volume: Volume }
   | { readonly kind: "lost"; readonly volume: Volume | undefined }
-  | { readonly kind: "default"; readonly storageClass: StorageClass }
+  | {
+      readonly kind: "default";
+      readonly storageClass: StorageClass;
+      /** Who is asked for a volume in the same pass, before any free one is looked at. */
+      readonly provisioner?: Provisioner;
+    }
   | {
       readonly kind: "provision";
       readonly storageClass: StorageClass;
@@ -64,6 +70,12 @@ function namedStep(claim: Claim, name: string, { view, release }: Context): Clai
   return fits ? { kind: "bind", volume } : { kind: "named-unfit", volume };
 }
 
+function defaultStep(storageClass: StorageClass, release: Release): ClaimStep {
+  return release.has("defaultedClaimIsProvisionedAtOnce")
+    ? { kind: "default", storageClass, provisioner: provisionerOf(storageClass, release) }
+    : { kind: "default", storageClass };
+}
+
 export function nextClaimStep(claim: Claim, context: Context): ClaimStep {
   const { view, release } = context;
   if (hasCompletedBinding(claim)) return boundStep(claim, context);
@@ -78,7 +90,7 @@ export function nextClaimStep(claim: Claim, context: Context): ClaimStep {
 
   if (namesNoClass(claim) && release.enabled("RetroactiveDefaultStorageClass")) {
     const found = defaultClassIn(view, release);
-    if (found.kind === "chosen") return { kind: "default", storageClass: found.chosen };
+    if (found.kind === "chosen") return defaultStep(found.chosen, release);
   }
   if (!storageClass) return { kind: className === "" ? "no-volume" : "class-missing" };
   if (waitsForConsumer(storageClass) && selectedNodeOf(claim) === undefined) {

@@ -15,6 +15,8 @@ import type { Context } from "../context.ts";
 export interface Delayed {
   readonly claim: Claim;
   readonly storageClass: StorageClass;
+  /** Takes a reserved volume as the scheduler does, even if the binder will never bind it. */
+  readonly isCredulous?: boolean;
 }
 
 /** How a delayed claim gets a volume on a node: this one, or else a new one. */
@@ -91,7 +93,11 @@ function bindEach(
   const refusal = best ? undefined : provisionRefusal(delayed, node, context);
   if (refusal) return { kind: refusal, ...delayed };
   // Kubernetes waits for ever for a reserved volume that the binder will not bind.
-  if (best?.spec.claimRef && misfits(claim, best, context.release).length > 0)
+  if (
+    !delayed.isCredulous &&
+    best?.spec.claimRef &&
+    misfits(claim, best, context.release).length > 0
+  )
     return { kind: "no-volume", ...delayed };
   const result = give(best);
   if (Array.isArray(result) || !best) return result;

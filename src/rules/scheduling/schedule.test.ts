@@ -166,3 +166,32 @@ test("a reserved volume that lacks the access mode keeps its claim from being pr
   expect([claims[0].status.phase, namesOf(volumes)]).toEqual(["Pending", ["v"]]);
   expect(findings.map(({ severity }) => severity)).toContain("error");
 });
+
+test("a pod that picks two volumes for a claim that it lists twice loses its place to the next", async () => {
+  const { pods, claims } = await settled({
+    noDrivers: true,
+    apply: [
+      node("n"),
+      storageClass("slow", { waits: true }),
+      storageClass("local", { waits: true, provisioner: "kubernetes.io/no-provisioner" }),
+      ...["v", "w"].map((name) => volume(name, { className: "local" })),
+      claim("twice", { className: "local" }),
+      claim("new", { className: "slow" }),
+      pod("first", {
+        labels: { app: "first" },
+        spec: {
+          volumes: ["x", "y"].map((name) => ({
+            name,
+            persistentVolumeClaim: { claimName: "twice" },
+          })),
+        },
+      }),
+      pod("second", { claims: ["new"], spec: apart("kubernetes.io/hostname", { app: "first" }) }),
+    ],
+  });
+  expect(pods.map(({ spec }) => spec.nodeName)).toEqual([undefined, undefined]);
+  expect(claims).toMatchObject([
+    { status: { phase: "Bound" } },
+    { metadata: { annotations: { "volume.kubernetes.io/selected-node": "n" } } },
+  ]);
+});

@@ -1,15 +1,16 @@
+import { idOf } from "../../api/keys.ts";
 import { isAssumed } from "../../api/metadata.ts";
 import type { Node, Pod } from "../../api/objects.ts";
 import type { View } from "../../api/view.ts";
 import { isExclusive, isSingleNode } from "../attaching.ts";
 import type { Context } from "../context.ts";
-import { podsOfClaim } from "../indexes.ts";
+import { podsOfClaim, volumesReservedFor } from "../indexes.ts";
 import { isReady, lacksDriver } from "../nodes.ts";
 import type { PodUse } from "../pod-volumes.ts";
 import { isJobPod, ownerOf } from "../workloads/owners.ts";
 import { candidateNodes } from "./candidates.ts";
 import { isDeadEnd, noteIfDeadEnd } from "./dead-ends.ts";
-import type { Binding } from "./delayed.ts";
+import type { Binding, Delayed } from "./delayed.ts";
 import { type Demand, demandOf, nodeFit } from "./node-fit.ts";
 import { isSamePod, occupantCount, placeOf } from "./occupants.ts";
 
@@ -112,15 +113,31 @@ function bestPlacement(demand: Demand, context: Context, turn: number): Placemen
   return rated[0]?.placement;
 }
 
-/** Picks the node for a pod. One that holds a place keeps it while it fits. */
+/** A pod that holds a place keeps it while it fits. */
+function placementFor(demand: Demand, context: Context, turn: number): Placement | undefined {
+  return placementOn(placeOf(demand.pod), demand, context) ?? bestPlacement(demand, context, turn);
+}
+
+/** Picks the node for a pod. */
 export function schedule(pod: Pod, context: Context, turn = 0): Schedule {
   const demand = demandOf(pod, context);
   if (demand.blocks.length > 0) return { kind: "blocked", demand };
   if (isDeadEnd(demand, context)) return { kind: "no-node", demand };
-  const placement =
-    placementOn(placeOf(pod), demand, context) ?? bestPlacement(demand, context, turn);
+  const placement = placementFor(demand, context, turn);
   if (!placement) noteIfDeadEnd(demand, context);
   return placement ? { kind: "node", demand, ...placement } : { kind: "no-node", demand };
+}
+
+/**
+ * Where Kubernetes puts a pod that has no node only because a claim is reserved a volume that lacks
+ * its access modes. The pod never starts there, but its other claims get their volumes.
+ */
+export function futilePlacement(demand: Demand, context: Context): Placement | undefined {
+  const isReserved = ({ claim }: Delayed): boolean =>
+    volumesReservedFor.count(context.view, idOf(claim)) > 0;
+  if (demand.blocks.length > 0 || !demand.delayed.some(isReserved)) return undefined;
+  const delayed = demand.delayed.map((each) => ({ ...each, isCredulous: true }));
+  return placementFor({ ...demand, delayed }, context, 0);
 }
 
 export function isDefaultScheduled({ spec }: Pod): boolean {

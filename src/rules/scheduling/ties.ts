@@ -1,10 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
+import { idOf } from "../../api/keys.ts";
 import { isAssumed } from "../../api/metadata.ts";
 import type { Node, Pod } from "../../api/objects.ts";
+import { claimIdsOf } from "../../api/storage.ts";
+import { selectedNodeOf } from "../binding/claim-step.ts";
 import type { Context } from "../context.ts";
 import { segmentOf } from "../nodes.ts";
 import { provisionerOf } from "../provisioning/provisioner.ts";
-import { type Demand, demandOf, nodeFit } from "./node-fit.ts";
+import { type Demand, demandOf, nodeFit, type Refusal } from "./node-fit.ts";
+import { placeOf } from "./occupants.ts";
 import { type Placement, placements, sharedNodeOf } from "./schedule.ts";
 
 const MOST_COMPARED = 16;
@@ -41,4 +45,25 @@ export function otherPlacement(pod: Pod, node: Node, context: Context): Node | u
     if (++compared === MOST_COMPARED) break;
   }
   return undefined;
+}
+
+const contested: ReadonlySet<Refusal["kind"]> = new Set([
+  "anti-affinity",
+  "attach-limit",
+  "disk-conflict",
+]);
+
+/** Whether a placed pod has what an unplaced one lacks, and only because it was scheduled first. */
+export function hasOutrun(winner: Pod, loser: Demand, context: Context): boolean {
+  const { blocks, delayed } = loser;
+  if (blocks.length > 0)
+    return blocks.every((block) => block.kind === "single-pod" && block.holder === winner);
+  const node = context.view.get("Node", placeOf(winner) ?? "");
+  const fit = node && nodeFit(loser, node, context);
+  if (!fit || fit.fits) return false;
+  if (contested.has(fit.reason.kind)) return true;
+  // The winner has picked the node of a claim that they share.
+  const isPicked = ({ claim }: Demand["delayed"][number]): boolean =>
+    selectedNodeOf(claim) === node.metadata.name && claimIdsOf(winner).includes(idOf(claim));
+  return delayed.some(isPicked);
 }
