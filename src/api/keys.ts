@@ -31,11 +31,14 @@ export function idBeside(neighbour: KubeObject, name: string): Id {
   return idFor(neighbour.metadata.namespace, name);
 }
 
+const prefixes = new Map<Kind, string>(modelledKinds.map((kind) => [kind, kind.toLowerCase()]));
+
 /** A key's first part. It has the group only where another group reuses a modelled kind's name. */
 export function keyPrefix(type: TypeMeta): string {
+  const modelled = prefixes.get(kindOf(type));
+  if (modelled) return modelled;
   const prefix = type.kind.toLowerCase();
-  const clashes = isModelledName(type.kind) && kindOf(type) === "Other";
-  return clashes ? `${prefix}.${groupOf(type.apiVersion)}` : prefix;
+  return isModelledName(type.kind) ? `${prefix}.${groupOf(type.apiVersion)}` : prefix;
 }
 
 export function keyOf(object: KubeObject): Key {
@@ -43,10 +46,10 @@ export function keyOf(object: KubeObject): Key {
 }
 
 export function keyFor(kind: Kind, id: Id): Key {
-  return kind === "Other" ? id : `${kind.toLowerCase()}/${id}`;
+  return kind === "Other" ? id : `${prefixes.get(kind)}/${id}`;
 }
 
-const kindsByPrefix = new Map(modelledKinds.map((kind) => [kind.toLowerCase(), kind]));
+const kindsByPrefix = new Map([...prefixes].map(([kind, prefix]) => [prefix, kind]));
 
 export function splitKey(key: Key): { readonly kind: Kind; readonly id: Id } {
   const slash = key.indexOf("/");
@@ -55,9 +58,9 @@ export function splitKey(key: Key): { readonly kind: Kind; readonly id: Id } {
 }
 
 export function namespaceOfId(kind: Kind, id: Id): string | undefined {
+  if (kind !== "Other") return kindInfo[kind].namespaced ? id.split("/", 1)[0] : undefined;
   const parts = id.split("/");
-  if (kind === "Other") return parts.length > 2 ? parts[1] : undefined;
-  return kindInfo[kind].namespaced ? parts[0] : undefined;
+  return parts.length > 2 ? parts[1] : undefined;
 }
 
 /** A key as a sentence has it: `claim shop/data`, `volume v`. */

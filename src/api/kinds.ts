@@ -122,9 +122,11 @@ export function groupOf(apiVersion: string): string {
   return slash < 0 ? "" : apiVersion.slice(0, slash);
 }
 
+const modelledNames: ReadonlySet<string> = new Set(modelledKinds);
+
 /** Whether a modelled kind has this name, in whatever group. */
 export function isModelledName(kind: string): kind is ModelledKind {
-  return Object.hasOwn(kindInfo, kind);
+  return modelledNames.has(kind);
 }
 
 /** Groups that only Kubernetes itself serves: a kind in the wrong one is a mistake, not a CRD. */

@@ -71,11 +71,9 @@ export function index<K extends Kind>(
     empty: () => new Map(),
     change(entries, before, after, id) {
       const values = after ? valuesOf(after) : [];
-      if (before) {
-        for (const value of valuesOf(before))
-          if (!values.includes(value)) leave(entries, value, id);
-      }
-      for (const value of values) enter(entries, value, id);
+      const earlier = before ? valuesOf(before) : [];
+      for (const value of earlier) if (!values.includes(value)) leave(entries, value, id);
+      for (const value of values) if (!earlier.includes(value)) enter(entries, value, id);
     },
   };
   const ids = (view: View, value: string): Iterable<Id> => {

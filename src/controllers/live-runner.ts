@@ -3,7 +3,7 @@ import { isDeleting } from "../api/metadata.ts";
 import { backOffMs, type Timers } from "../api/timers.ts";
 import type { Store } from "../store/store.ts";
 import { type Controller, isStale, type Outcome } from "./controller.ts";
-import { WorkQueue } from "./work-queue.ts";
+import { feeding, WorkQueue } from "./work-queue.ts";
 
 /** Passes of one controller that may be under way at once. */
 const WORKERS = 16;
@@ -159,11 +159,10 @@ export class LiveRunner {
 
   constructor(controllers: readonly Controller[], options: LiveRunnerOptions) {
     this.#lanes = controllers.map((controller) => new Lane(controller, options));
+    const feed = feeding(this.#lanes.map(({ queue }) => queue));
     this.#unwatch = options.store.watch((event) => {
-      for (const lane of this.#lanes) {
-        lane.queue.hear(event);
-        lane.wake();
-      }
+      feed(event);
+      for (const lane of this.#lanes) lane.wake();
     });
     for (const lane of this.#lanes) {
       lane.queue.seed(options.store);

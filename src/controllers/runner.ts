@@ -3,7 +3,7 @@ import type { Kind } from "../api/kinds.ts";
 import { CsiError } from "../csi/errors.ts";
 import type { Store } from "../store/store.ts";
 import { type Controller, isStale } from "./controller.ts";
-import { WorkQueue } from "./work-queue.ts";
+import { feeding, WorkQueue } from "./work-queue.ts";
 
 /** A driver's refusal, which stands until the object is reconciled again. */
 export interface Failure {
@@ -35,9 +35,7 @@ export class Runner {
     this.#store = store;
     this.#options = options;
     this.#queues = controllers.map((controller) => new WorkQueue(controller));
-    this.stop = store.watch((event) => {
-      for (const queue of this.#queues) queue.hear(event);
-    });
+    this.stop = store.watch(feeding(this.#queues));
     for (const queue of this.#queues) queue.seed(store);
   }
 

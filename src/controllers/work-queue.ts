@@ -1,14 +1,17 @@
 import type { Id } from "../api/keys.ts";
+import type { Kind } from "../api/kinds.ts";
 import type { KubeObject } from "../api/objects.ts";
 import type { View } from "../api/view.ts";
 import type { StoreEvent } from "../store/store.ts";
 import type { Change, Controller, Queue } from "./controller.ts";
 
+type Listener = (event: StoreEvent) => void;
+
 /** One controller's work: first in, first out, and each id once. */
 export class WorkQueue implements Queue {
   readonly controller: Controller;
   isNudged = false;
-  #ids: Id[] = [];
+  readonly #ids: Id[] = [];
   #head = 0;
   readonly #queued = new Set<Id>();
 
@@ -47,7 +50,7 @@ export class WorkQueue implements Queue {
   take(): Id {
     const id = this.#ids[this.#head++] as Id;
     this.#queued.delete(id);
-    if (this.isEmpty) [this.#ids, this.#head] = [[], 0];
+    if (this.isEmpty) this.#ids.length = this.#head = 0;
     return id;
   }
 
@@ -64,13 +67,30 @@ export class WorkQueue implements Queue {
     }
   }
 
-  hear(event: StoreEvent): void {
+  /** What this queue does when an object of the kind changes. */
+  listenersFor(kind: Kind): Listener[] {
     const { controller } = this;
-    const { kind, id, after } = event;
-    if (controller.kind === kind && after && (controller.wants?.(after) ?? true)) this.add(id);
     const watch = controller.watches?.[kind] as
       | ((change: Change<KubeObject>, queue: Queue) => void)
       | undefined;
-    watch?.(event, this);
+    const listeners: Listener[] = [];
+    if (controller.kind === kind) {
+      listeners.push(({ id, after }) => {
+        if (after && (controller.wants?.(after) ?? true)) this.add(id);
+      });
+    }
+    if (watch) listeners.push((event) => watch(event, this));
+    return listeners;
   }
+}
+
+/** One listener for all the queues, which passes each change only to those that watch its kind. */
+export function feeding(queues: readonly WorkQueue[]): Listener {
+  const byKind = new Map<Kind, Listener[]>();
+  return (event) => {
+    const { kind } = event;
+    let listeners = byKind.get(kind);
+    if (!listeners) byKind.set(kind, (listeners = queues.flatMap((each) => each.listenersFor(kind))));
+    for (const listener of listeners) listener(event);
+  };
 }

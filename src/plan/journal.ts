@@ -1,5 +1,5 @@
 import { type Id, idOf, type Key, keyFor } from "../api/keys.ts";
-import { allKinds, type Kind, type Kinds, kindOf } from "../api/kinds.ts";
+import { type Kind, type Kinds, kindOf } from "../api/kinds.ts";
 import type { KubeObject } from "../api/objects.ts";
 import type { Store } from "../store/store.ts";
 
@@ -14,17 +14,15 @@ export interface Entry {
 export class Journal {
   readonly #store: Store;
   readonly #entries: Entry[] = [];
-  readonly #byKind = Object.fromEntries(allKinds.map((kind) => [kind, new Map()])) as Record<
-    Kind,
-    Map<Id, Entry>
-  >;
+  readonly #byKind = new Map<Kind, Map<Id, Entry>>();
 
   constructor(store: Store) {
     this.#store = store;
     store.watch(({ kind, id, before }) => {
-      if (this.#byKind[kind].has(id)) return;
+      const written = this.#byKind.get(kind) ?? new Map<Id, Entry>();
+      if (written.has(id)) return;
       const entry = { key: keyFor(kind, id), kind, id, before };
-      this.#byKind[kind].set(id, entry);
+      this.#byKind.set(kind, written.set(id, entry));
       this.#entries.push(entry);
     });
   }
@@ -36,17 +34,17 @@ export class Journal {
 
   /** Takes an object that has just been loaded to have been there all along. */
   backdate(object: KubeObject): void {
-    const entry = this.#byKind[kindOf(object)].get(idOf(object));
+    const entry = this.#byKind.get(kindOf(object))?.get(idOf(object));
     if (entry) entry.before ??= object;
   }
 
   get<K extends Kind>(kind: K, id: Id): Kinds[K] | undefined {
-    const entry = this.#byKind[kind].get(id);
+    const entry = this.#byKind.get(kind)?.get(id);
     return entry ? (entry.before as Kinds[K] | undefined) : this.#store.get(kind, id);
   }
 
   *list<K extends Kind>(kind: K): Iterable<Kinds[K]> {
-    const written = this.#byKind[kind];
+    const written = this.#byKind.get(kind) ?? new Map<Id, Entry>();
     for (const id of this.#store.ids(kind))
       if (!written.has(id)) yield this.#store.get(kind, id) as Kinds[K];
     for (const { before } of written.values()) if (before) yield before as Kinds[K];

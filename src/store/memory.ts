@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import type { Clock } from "../api/clock.ts";
 import { type Id, idOf, type Key, keyFor, keyOf, namespaceOfId } from "../api/keys.ts";
-import { allKinds, is, type Kind, type Kinds, kindOf } from "../api/kinds.ts";
-import { isDeleting, timestamp, withMetadata } from "../api/metadata.ts";
-import type { KubeObject } from "../api/objects.ts";
+import { is, type Kind, type Kinds, kindOf } from "../api/kinds.ts";
+import { amended, isDeleting, timestamp, withMetadata } from "../api/metadata.ts";
+import type { KubeObject, Metadata } from "../api/objects.ts";
 import { isFinished } from "../api/storage.ts";
 import type { Coverage, Presence, Projection } from "../api/view.ts";
 import { type DeleteOptions, type Store, StoreError, type StoreEvent } from "./store.ts";
@@ -23,8 +23,12 @@ interface Table {
 
 const GRACE_SECONDS = 30;
 
-function statusOf(object: KubeObject): unknown {
-  return (object as { status?: unknown }).status;
+type WithStatus = KubeObject & { readonly status?: unknown };
+
+function withStatusOf<T extends KubeObject>({ status }: WithStatus, object: T): T {
+  return (object as WithStatus).status === status
+    ? object
+    : (amended<WithStatus>(object, { status }) as T);
 }
 
 function isHeld(object: KubeObject): boolean {
@@ -41,9 +45,7 @@ export function uidFrom(seed: string): string {
 /** The store of a dry run. */
 export class MemoryStore implements Store {
   readonly #options: MemoryStoreOptions;
-  readonly #tables = Object.fromEntries(
-    allKinds.map((kind) => [kind, { objects: new Map(), projections: new Map() }]),
-  ) as Record<Kind, Table>;
+  readonly #tables = new Map<Kind, Table>();
   readonly #listeners = new Set<(event: StoreEvent) => void>();
   readonly #deleted = new Set<Key>();
   #revision = 0;
@@ -53,12 +55,12 @@ export class MemoryStore implements Store {
   }
 
   get<K extends Kind>(kind: K, id: Id): Kinds[K] | undefined {
-    return this.#tables[kind].objects.get(id) as Kinds[K] | undefined;
+    return this.#table(kind).objects.get(id) as Kinds[K] | undefined;
   }
 
   presence(kind: Kind, id: Id): Presence {
-    if (this.#tables[kind].objects.has(id)) return "found";
-    if (this.#deleted.has(keyFor(kind, id))) return "absent";
+    if (this.#table(kind).objects.has(id)) return "found";
+    if (this.#deleted.size > 0 && this.#deleted.has(keyFor(kind, id))) return "absent";
     const coverage = this.coverage(kind, namespaceOfId(kind, id));
     if (coverage === "unknown") return "unknown";
     return coverage === "complete" ? "absent" : "unlisted";
@@ -69,19 +71,19 @@ export class MemoryStore implements Store {
   }
 
   list<K extends Kind>(kind: K): Iterable<Kinds[K]> {
-    return this.#tables[kind].objects.values() as Iterable<Kinds[K]>;
+    return this.#table(kind).objects.values() as Iterable<Kinds[K]>;
   }
 
   ids(kind: Kind): Iterable<Id> {
-    return this.#tables[kind].objects.keys();
+    return this.#table(kind).objects.keys();
   }
 
   count(kind: Kind): number {
-    return this.#tables[kind].objects.size;
+    return this.#table(kind).objects.size;
   }
 
   project<K extends Kind, State>(projection: Projection<K, State>): State {
-    const { objects, projections } = this.#tables[projection.kind];
+    const { objects, projections } = this.#table(projection.kind);
     let state = projections.get(projection) as State | undefined;
     if (state === undefined) {
       state = projection.empty();
@@ -119,22 +121,20 @@ export class MemoryStore implements Store {
   /** Stores a new object that has already passed admission. */
   insert<T extends KubeObject>(object: T): T {
     const nowMs = this.#options.clock.nowMs();
-    return this.#write(
-      withMetadata(object, {
-        uid: uidFrom(`${keyOf(object)}@${nowMs}#${this.#revision}`),
-        creationTimestamp: timestamp(nowMs),
-      }),
-    );
+    return this.#write(object, {
+      uid: uidFrom(`${keyOf(object)}@${nowMs}#${this.#revision}`),
+      creationTimestamp: timestamp(nowMs),
+    });
   }
 
   async update<T extends KubeObject>(object: T): Promise<T> {
     const stored = this.#current(object);
-    return stored === object ? object : this.#write({ ...object, status: statusOf(stored) });
+    return stored === object ? object : this.#write(withStatusOf(stored, object));
   }
 
   async updateStatus<T extends KubeObject>(object: T): Promise<T> {
     const stored = this.#current(object);
-    return stored === object ? object : this.#write({ ...stored, status: statusOf(object) });
+    return stored === object ? object : this.#write(withStatusOf(object, stored));
   }
 
   async delete(object: KubeObject, { now = false }: DeleteOptions = {}): Promise<void> {
@@ -142,13 +142,16 @@ export class MemoryStore implements Store {
     if (!stored || stored.metadata.uid !== object.metadata.uid) return;
     if (isDeleting(stored) && !now) return;
     const waitsForKubelet = is("Pod", stored) && stored.spec.nodeName && !isFinished(stored);
-    this.#write(
-      withMetadata(stored, {
-        deletionTimestamp:
-          stored.metadata.deletionTimestamp ?? timestamp(this.#options.clock.nowMs()),
-        deletionGracePeriodSeconds: waitsForKubelet && !now ? GRACE_SECONDS : 0,
-      }),
-    );
+    this.#write(stored, {
+      deletionTimestamp: stored.metadata.deletionTimestamp ?? timestamp(this.#options.clock.nowMs()),
+      deletionGracePeriodSeconds: waitsForKubelet && !now ? GRACE_SECONDS : 0,
+    });
+  }
+
+  #table(kind: Kind): Table {
+    let table = this.#tables.get(kind);
+    if (!table) this.#tables.set(kind, (table = { objects: new Map(), projections: new Map() }));
+    return table;
   }
 
   #current<T extends KubeObject>(object: T): T {
@@ -161,9 +164,9 @@ export class MemoryStore implements Store {
     return stored as T;
   }
 
-  #write<T extends KubeObject>(object: T): T {
+  #write<T extends KubeObject>(object: T, fields: Partial<Metadata> = {}): T {
     // The leading zero keeps these apart from the versions of loaded objects.
-    const next = withMetadata(object, { resourceVersion: `0${++this.#revision}` });
+    const next = withMetadata(object, amended(fields, { resourceVersion: `0${++this.#revision}` }));
     const isGone = isDeleting(next) && !isHeld(next);
     if (isGone) this.#deleted.add(keyOf(next));
     this.#put(kindOf(next), idOf(next), isGone ? undefined : next);
@@ -171,11 +174,12 @@ export class MemoryStore implements Store {
   }
 
   #put(kind: Kind, id: Id, after: KubeObject | undefined): void {
-    const { objects, projections } = this.#tables[kind];
+    const { objects, projections } = this.#table(kind);
     const before = objects.get(id);
     if (after) objects.set(id, after);
     else objects.delete(id);
-    for (const [projection, state] of projections) projection.change(state, before, after, id);
-    for (const listener of this.#listeners) listener({ kind, id, before, after });
+    projections.forEach((state, projection) => projection.change(state, before, after, id));
+    const event = { kind, id, before, after };
+    for (const listener of this.#listeners) listener(event);
   }
 }

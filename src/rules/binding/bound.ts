@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { annotationOf, hasFinalizer, withAnnotations, withFinalizer } from "../../api/metadata.ts";
+import { amended, annotationOf, hasFinalizer, withAnnotations, withFinalizer } from "../../api/metadata.ts";
 import { annotation, finalizer } from "../../api/names.ts";
 import type { Claim, ObjectReference, Volume } from "../../api/objects.ts";
 import { reclaimPolicyOf } from "../../api/storage.ts";
@@ -18,7 +18,7 @@ export function referenceTo(claim: Claim): ObjectReference {
 export function volumeBoundTo(volume: Volume, claim: Claim): Volume {
   const wasReserved = isReservedFor(volume, claim);
   if (wasReserved && volume.spec.claimRef?.uid) return volume;
-  const bound = { ...volume, spec: { ...volume.spec, claimRef: referenceTo(claim) } };
+  const bound = amended(volume, { spec: amended(volume.spec, { claimRef: referenceTo(claim) }) });
   return wasReserved ? bound : withAnnotations(bound, { [annotation.boundByController]: "yes" });
 }
 
@@ -36,7 +36,7 @@ export function claimBoundTo(claim: Claim, volume: Volume): Claim {
   const isNamed = claim.spec.volumeName === volumeName;
   if (isNamed && annotationOf(claim, annotation.bindCompleted) !== undefined) return claim;
   return withAnnotations(
-    { ...claim, spec: { ...claim.spec, volumeName } },
+    amended(claim, { spec: amended(claim.spec, { volumeName }) }),
     {
       [annotation.bindCompleted]: "yes",
       ...(!isNamed && { [annotation.boundByController]: "yes" }),
@@ -54,16 +54,13 @@ export function withBoundStatus(claim: Claim, volume: Volume): Claim {
     return isCurrent ? claim : { ...claim, status: { ...claim.status, accessModes } };
   }
   const storage = annotationOf(volume, annotation.preResizeCapacity);
-  return {
-    ...claim,
-    status: {
-      ...claim.status,
-      phase: "Bound",
-      accessModes,
-      capacity: storage ? { storage } : capacity,
-      currentVolumeAttributesClassName: volumeAttributesClassName,
-    },
-  };
+  const status = amended(claim.status ?? {}, {
+    phase: "Bound",
+    accessModes,
+    capacity: storage ? { storage } : capacity,
+    currentVolumeAttributesClassName: volumeAttributesClassName,
+  });
+  return amended(claim, { status });
 }
 
 export function withUnboundStatus(claim: Claim, phase: "Pending" | "Lost"): Claim {
