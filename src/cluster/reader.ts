@@ -2,6 +2,7 @@ import { timestamp } from "../api/metadata.ts";
 import type { KubeObject } from "../api/objects.ts";
 import type { Reply, Request, Transport } from "./connection.ts";
 import { ApiError, unless } from "./errors.ts";
+import { pagesOf } from "./pages.ts";
 import { groupPath, type ObjectName, pathOf, type Resource } from "./resources.ts";
 
 export interface ListOptions<T> {
@@ -14,11 +15,6 @@ export interface ListOptions<T> {
 
 export interface Served extends Resource {
   readonly namespaced: boolean;
-}
-
-interface Page {
-  readonly items?: object[] | null;
-  readonly metadata?: { readonly continue?: string };
 }
 
 const PAGE_SIZE = "500";
@@ -98,16 +94,9 @@ export class Reader {
     const { apiVersion, kind } = resource;
     const path = pathOf(resource, { namespace });
     const pages: T[][] = [];
-    let token: string | undefined;
-    do {
-      const { body } = await this.#get({ path, query: { ...selectors, limit, continue: token } });
-      const { items, metadata } = body as Page;
-      // Taking some other reply for an empty list would report every object as absent.
-      if (items !== null && !Array.isArray(items))
-        throw new ApiError(200, `GET ${path} gave no list`);
-      pages.push(keep((items ?? []).map((item) => ({ apiVersion, kind, ...item }) as T)));
-      token = metadata?.continue;
-    } while (token);
+    for await (const { items } of pagesOf(this.#get, path, { ...selectors, limit })) {
+      pages.push(keep(items.map((item) => ({ apiVersion, kind, ...item }) as T)));
+    }
     return pages.flat();
   }
 }

@@ -28,6 +28,16 @@ test("a watch reads events that are split anywhere, and ends at a 410", async ()
   expect(heard).toEqual([{ name: "é" }]);
 });
 
+test("a refused watch says what the server said", async () => {
+  const client = await clientOf((_url, response) =>
+    reply(response, 403, { message: 'cannot watch resource "storageclasses"' }),
+  );
+  const listener = { opened() {}, hear() {} };
+  await expect(client.watch(scope, "1", listener, new AbortController().signal)).rejects.toThrow(
+    'gave 403: cannot watch resource "storageclasses"',
+  );
+});
+
 test("a list falls back on the beta version, and starts again if its pages expire", async () => {
   const client = await clientOf(({ pathname, searchParams }, response) => {
     if (!pathname.includes("v1beta1")) return reply(response, 404, {});

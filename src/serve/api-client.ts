@@ -3,8 +3,9 @@ import { type Id, namespaceOfId } from "../api/keys.ts";
 import { kindInfo, kindOf, type ModelledKind } from "../api/kinds.ts";
 import { isDeleting } from "../api/metadata.ts";
 import type { KubeObject, RawObject } from "../api/objects.ts";
-import type { Request, Transport } from "../cluster/connection.ts";
+import type { Reply, Request, Transport } from "../cluster/connection.ts";
 import { ApiError, unless } from "../cluster/errors.ts";
+import { noList, pagesOf } from "../cluster/pages.ts";
 import { pathOf, type Resource, resourceOf } from "../cluster/resources.ts";
 import type { ApiServer, Listing, Scope, WatchEvent } from "../store/api-server.ts";
 import { type DeleteOptions, StoreError } from "../store/store.ts";
@@ -13,11 +14,6 @@ import type { WatchStreams } from "./watch-stream.ts";
 
 const PAGE_SIZE = "2000";
 const WATCH_SECONDS = "120";
-
-interface Page {
-  readonly items?: object[] | null;
-  readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
-}
 
 /** The server keeps managedFields, and nothing here reads them. */
 function received({ apiVersion, kind }: Resource, body: unknown): KubeObject {
@@ -67,13 +63,13 @@ export class ApiClient implements ApiServer {
     signal: AbortSignal,
   ): Promise<"ended" | "expired"> {
     const resource = this.#resourceOf(kind);
-    const query = new URLSearchParams({
+    const query = {
       watch: "true",
       allowWatchBookmarks: "true",
       timeoutSeconds: WATCH_SECONDS,
       resourceVersion,
-      ...(fieldSelector && { fieldSelector }),
-    });
+      fieldSelector,
+    };
     const path = pathOf(resource, { namespace });
     // 504 is for a version that the server has not reached, as after a restore.
     const stream = await unless([404, 410, 504], this.#streams.open(path, query, signal));
@@ -161,17 +157,15 @@ export class ApiClient implements ApiServer {
     limit: string | undefined,
   ): Promise<Listing> {
     const path = pathOf(resource, { namespace });
+    const get = (request: Pick<Request, "path" | "query">): Promise<Reply> =>
+      this.#transport.send({ ...request, method: "GET" });
     const objects: KubeObject[] = [];
-    for (let token: string | undefined; ; ) {
-      const query = { fieldSelector, limit, continue: token };
-      const { items, metadata } = (await this.#transport.send({ method: "GET", path, query }))
-        .body as Page;
-      // Taking some other reply for an empty list would release every volume.
-      if (items === undefined || !metadata?.resourceVersion)
-        throw new ApiError(200, `GET ${path} gave no list`);
-      for (const item of items ?? []) objects.push(received(resource, item));
-      token = metadata.continue;
-      if (!token) return { objects, resourceVersion: metadata.resourceVersion };
+    let resourceVersion: string | undefined;
+    for await (const page of pagesOf(get, path, { fieldSelector, limit })) {
+      for (const item of page.items) objects.push(received(resource, item));
+      resourceVersion = page.resourceVersion;
     }
+    if (!resourceVersion) throw noList(path);
+    return { objects, resourceVersion };
   }
 }

@@ -1,9 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Dispatcher } from "undici";
-import { type Credential, Credentials } from "../cluster/credentials.ts";
+import { Endpoint, jsonOf, type Request } from "../cluster/endpoint.ts";
 import { ApiError } from "../cluster/errors.ts";
 import type { Target } from "../cluster/kubeconfig.ts";
-import { dispatcherFor, isLoopback, proxyFor } from "../cluster/route.ts";
 
 /** Longer than any watch is asked to last, so that such a silence means a dead connection. */
 const SILENCE_MS = 150_000;
@@ -22,49 +20,32 @@ async function* linesOf(body: Dispatcher.ResponseData["body"]): AsyncGenerator<s
 
 /** Long replies, on connections of their own so that they never hold up other requests. */
 export class WatchStreams {
-  readonly #target: Target;
-  readonly #credentials: Credentials;
-  #pool: { readonly tls: Credential["tls"]; readonly dispatcher: Dispatcher } | undefined;
+  readonly #endpoint: Endpoint;
 
   constructor(target: Target) {
-    this.#target = target;
-    this.#credentials = new Credentials(target, process.env);
+    this.#endpoint = new Endpoint(target, process.env);
   }
 
-  /** The reply's lines, as many at a time as have arrived. Throws `ApiError` for a refusal. */
+  /** The reply's lines, as many at a time as have arrived. Throws `ApiError` if there is none. */
   async open(
     path: string,
-    query: URLSearchParams,
+    query: Request["query"],
     signal: AbortSignal,
   ): Promise<AsyncIterable<string[]>> {
-    const server = new URL(this.#target.cluster.server);
-    const credential = await this.#credentials.current();
-    const isPrivate = server.protocol === "https:" || isLoopback(server);
-    const { statusCode, body } = await this.#dispatcher(credential.tls).request({
-      origin: server.origin,
-      method: "GET",
-      path: `${server.pathname.replace(/\/$/, "")}${path}?${query.toString()}`,
-      headers: { ...(isPrivate && credential.headers), "user-agent": "stowage" },
-      headersTimeout: HEADERS_MS,
-      bodyTimeout: SILENCE_MS,
-      signal,
-    });
-    if (statusCode === 200) return linesOf(body);
-    await body.dump();
-    if (statusCode === 401) this.#credentials.forget(credential);
-    throw new ApiError(statusCode, `the watch of ${path} gave ${statusCode}`);
+    const endpoint = this.#endpoint;
+    const request = { method: "GET", path, query } as const;
+    const credential = await endpoint.credentials.current();
+    const limits = { signal, headersTimeout: HEADERS_MS, bodyTimeout: SILENCE_MS };
+    const lines = await endpoint.exchange(request, credential, limits, async (response) =>
+      response.statusCode === 200
+        ? linesOf(response.body)
+        : endpoint.refusal(request, credential, response.statusCode, await jsonOf(response)),
+    );
+    if (lines instanceof ApiError) throw lines;
+    return lines;
   }
 
-  async close(): Promise<void> {
-    await this.#pool?.dispatcher.destroy();
-  }
-
-  #dispatcher(tls: Credential["tls"]): Dispatcher {
-    if (this.#pool && isDeepStrictEqual(this.#pool.tls, tls)) return this.#pool.dispatcher;
-    // It ends with the last watch that uses the old certificate.
-    this.#pool?.dispatcher.close().catch(() => {});
-    const dispatcher = dispatcherFor(proxyFor(this.#target.cluster, process.env), tls);
-    this.#pool = { tls, dispatcher };
-    return dispatcher;
+  close(): Promise<void> {
+    return this.#endpoint.close();
   }
 }
