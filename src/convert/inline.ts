@@ -29,8 +29,8 @@ const namingFields = ["volumeID", "pdName", "diskName", "shareName", "volumePath
 const shared = ["azureFile", "cephfs"];
 const sharedWhenReadOnly = ["gcePersistentDisk", "rbd", "portworxVolume"];
 
-export function isInlineDisk(volume: PodVolume): boolean {
-  const plugin = pluginOf(volume);
+export function isInlineDisk(volume: Partial<PodVolume>): boolean {
+  const plugin = pluginOf(volume as PodVolume);
   return adapterOfPlugin(plugin) !== undefined || unadopted(plugin).kind === "refused";
 }
 

@@ -87,6 +87,24 @@ export function settingFor(
   return settings.get(`${object}:${key}`) ?? settings.get(key);
 }
 
+/** A fact under a mistyped name does nothing, and one that is set for all would take its place. */
+export function strayNameWarnings(settings: Settings, names: readonly string[]): string[] {
+  const given = new Set([...settings.keys()].flatMap((key) => /^(.+):/s.exec(key)?.[1] ?? []));
+  const known = new Set(names);
+  return [...given]
+    .filter((each) => !known.has(each))
+    .map((stray) => {
+      // An inline disk's volume has the disk's name and a suffix.
+      const meant =
+        names.find((each) => each.startsWith(`${stray}-`)) ??
+        closestMatch(stray, names, { maxDistance: 2 });
+      const hint = meant ? `; did you mean ${meant}?` : "";
+      return printable(
+        `warning: --set names "${stray}", which is not among those to convert${hint}`,
+      );
+    });
+}
+
 /** The flag that gives a value, to one object if it is named. */
 export function flagFor(key: SettingKey, object?: string): string {
   return `--set ${shellWord(`${object ? `${object}:` : ""}${key}=${table[key].placeholder}`)}`;

@@ -1,11 +1,12 @@
 import { UsageError } from "../api/errors.ts";
 import { counted, printable } from "../api/text.ts";
-import { parseSettings } from "../convert/settings.ts";
+import { parseSettings, strayNameWarnings } from "../convert/settings.ts";
 import { readPaths } from "../input/read.ts";
 import { STDIN } from "../input/text.ts";
 import { readFiles, writeFiles } from "./files.ts";
-import type { ConvertOptions, Verdict } from "./outcomes.ts";
+import type { ConvertOptions } from "./outcomes.ts";
 import { type Rewritten, rewriteFiles } from "./rewrite.ts";
+import type { Verdict } from "./verdict.ts";
 
 export interface TranslateOptions {
   readonly to: ConvertOptions["to"];
@@ -55,7 +56,7 @@ export async function translate(
     throw new UsageError(`"${printable(namespace)}" is not the name of a namespace`);
   }
   // A mistyped flag is refused before anything is read.
-  parseSettings(set);
+  const settings = parseSettings(set);
   const files = await readFiles(paths.length > 0 ? paths : [STDIN], write);
   if (files.length === 0) throw new UsageError("the input has no documents");
   const { manifests: state } = await readPaths(options.state ?? []);
@@ -68,7 +69,13 @@ export async function translate(
   const refused = verdicts.filter(({ result }) => result.kind === "refused").length;
   const written = write ? `, ${counted(changed.length, "file")} written` : "";
   const summary = `${verdicts.length - refused} converted, ${refused} refused${written}.`;
-  const lines = [...verdicts.flatMap(linesOf), summary, ...(changed.length > 0 ? [IN_PLACE] : [])];
+  const names = verdicts.flatMap(({ name }) => name ?? []);
+  const lines = [
+    ...verdicts.flatMap(linesOf),
+    ...strayNameWarnings(settings, names),
+    summary,
+    ...(changed.length > 0 ? [IN_PLACE] : []),
+  ];
   process.stderr.write(`${lines.map(printable).join("\n")}\n`);
   return refused > 0 ? 1 : 0;
 }

@@ -12,8 +12,10 @@ import {
   volumeFor,
   withClaim,
 } from "../convert/inline.ts";
+import { sourceFieldOf } from "../release/plugins.ts";
 import type { Fields } from "./keys.ts";
-import type { Outcome, Verdict } from "./outcomes.ts";
+import type { Outcome } from "./outcomes.ts";
+import { type Verdict, withUnknownFields } from "./verdict.ts";
 
 function podSpecPath(object: KubeObject): readonly string[] | undefined {
   if (is("Pod", object)) return ["spec"];
@@ -66,7 +68,7 @@ export class InlineDisks {
   }
 
   /** Undefined for an object with no inline disk. */
-  outcomeOf({ source }: Manifest, decoded: KubeObject, facts: Facts): Outcome | undefined {
+  outcomeOf(manifest: Manifest, decoded: KubeObject, facts: Facts): Outcome | undefined {
     const uses = this.#usesIn(decoded);
     if (!uses[0]) return undefined;
     const path = [...(podSpecPath(decoded) ?? []), "volumes"];
@@ -74,11 +76,17 @@ export class InlineDisks {
     const added: KubeObject[] = [];
     const verdicts = uses.map((use): Verdict => {
       const at = volumes.indexOf(use.volume);
-      const subject = `${describe(decoded)}, volume ${use.volume.name}`;
-      const location = source?.locate(`${path.join(".")}[${at}]`);
-      const result = convertInline(this.#volumes.get(diskIdentity(use)) as Volume, facts);
-      if (result.kind === "refused") return { subject, location, result };
-      const { name } = result.volume.metadata;
+      const field = `${path.join(".")}[${at}]`;
+      const inTree = this.#volumes.get(diskIdentity(use)) as Volume;
+      const { name } = inTree.metadata;
+      const verdict = (result: Verdict["result"]): Verdict => ({
+        subject: `${describe(decoded)}, volume ${use.volume.name}`,
+        name,
+        location: manifest.source?.locate(field),
+        result: withUnknownFields(result, manifest, `${field}.${sourceFieldOf(use.volume)}`),
+      });
+      const result = convertInline(inTree, facts);
+      if (result.kind === "refused") return verdict(result);
       volumes[at] = withClaim(use.volume, name);
       const { namespace } = decoded.metadata;
       const claim = namespace ? withMetadata(result.claim, { namespace }) : result.claim;
@@ -87,11 +95,7 @@ export class InlineDisks {
       const assumed = `the volume is reserved for a claim in the namespace default; give -n if it is applied elsewhere`;
       const notes = [...result.notes, ...(namespace || this.#namespace ? [] : [assumed])];
       const into = `the claim and volume ${name} of ${result.volume.spec.csi?.driver}`;
-      return {
-        subject,
-        location,
-        result: { kind: "converted", into, notes: fresh.length > 0 ? notes : [] },
-      };
+      return verdict({ kind: "converted", into, notes: fresh.length > 0 ? notes : [] });
     });
     const isChanged = verdicts.some(({ result }) => result.kind === "converted");
     const changed = isChanged ? (withValueAt(decoded, path, volumes) as KubeObject) : decoded;

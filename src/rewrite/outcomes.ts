@@ -2,14 +2,16 @@ import { decodeStored } from "../api/decode/decode.ts";
 import { describe } from "../api/keys.ts";
 import { is, type Kind, type Kinds, kindOf } from "../api/kinds.ts";
 import type { KubeObject, RawObject, StorageClass, Volume } from "../api/objects.ts";
-import type { Location, Manifest } from "../api/source.ts";
+import type { Manifest } from "../api/source.ts";
 import { convertClass, revertClass } from "../convert/class.ts";
 import { type Facts, gatherFacts } from "../convert/facts.ts";
 import type { Converted, Refused } from "../convert/job.ts";
 import { revertVolume } from "../convert/revert.ts";
 import { convertVolume } from "../convert/volume.ts";
-import { pluginOf } from "../release/plugins.ts";
+import { pluginOf, sourceFieldOf } from "../release/plugins.ts";
 import { InlineDisks } from "./inline.ts";
+import { refusalsInOtherKind } from "./other-kinds.ts";
+import { type Verdict, withUnknownFields } from "./verdict.ts";
 
 export interface ConvertOptions {
   readonly to: "csi" | "in-tree";
@@ -19,13 +21,6 @@ export interface ConvertOptions {
   readonly namespace: string | undefined;
   /** What the cluster holds. It only supplies facts. */
   readonly state: readonly Manifest[];
-}
-
-/** What happened to one volume, class or inline disk. */
-export interface Verdict {
-  readonly subject: string;
-  readonly location: Location | undefined;
-  readonly result: Converted<{ readonly into: string }> | Refused;
 }
 
 /** What becomes of one object of the input. */
@@ -75,23 +70,30 @@ function classResult(storageClass: StorageClass, facts: Facts, to: ConvertOption
 }
 
 function outcomeOf(
-  { source }: Manifest,
+  manifest: Manifest,
   decoded: KubeObject,
   facts: Facts,
   to: ConvertOptions["to"],
 ): Outcome {
+  const untouched = { decoded, changed: decoded, added: [], verdicts: [] };
+  if (kindOf(decoded) === "Other" && to === "csi") {
+    return { ...untouched, verdicts: refusalsInOtherKind(manifest) };
+  }
+  const isVolume = is("PersistentVolume", decoded);
   let result: Result;
-  if (is("PersistentVolume", decoded)) result = volumeResult(decoded, facts, to);
+  if (isVolume) result = volumeResult(decoded, facts, to);
   else if (is("StorageClass", decoded)) result = classResult(decoded, facts, to);
-  const verdicts = result
-    ? [{ subject: describe(decoded), location: source?.locate(), result }]
-    : [];
-  return {
-    decoded,
-    changed: result?.kind === "converted" ? result.changed : decoded,
-    added: [],
-    verdicts,
+  if (!result) return untouched;
+  const verdict = {
+    subject: describe(decoded),
+    name: decoded.metadata.name,
+    location: manifest.source?.locate(),
+    result: isVolume
+      ? withUnknownFields(result, manifest, `spec.${sourceFieldOf(decoded.spec)}`)
+      : result,
   };
+  const changed = result.kind === "converted" ? result.changed : decoded;
+  return { ...untouched, changed, verdicts: [verdict] };
 }
 
 function listing(objects: readonly KubeObject[]): { list<K extends Kind>(kind: K): Kinds[K][] } {

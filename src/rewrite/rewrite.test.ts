@@ -169,3 +169,44 @@ test("leaves what it refuses, and what has no in-tree disk, as it is", () => {
     { subject: "pod shop/p, volume data", result: { kind: "refused" } },
   ]);
 });
+
+test.each([
+  [
+    "a volume",
+    JSON.stringify(volume("v", { source: { cinder: { volumeID: "9f1c", readonly: true } } })),
+  ],
+  ["an inline disk", podWith({ cinder: { volumeID: "9f1c", readonly: true } })],
+])("notes a misspelt field that %s loses", (_name, text) => {
+  expect(rewrite([text])[0].verdicts[0].result.notes).toContain(
+    "the unknown field readonly is ignored (did you mean readOnly?)",
+  );
+});
+
+test("a refusal names the misspelt field that caused it", () => {
+  const text = JSON.stringify(volume("v", { source: { cinder: { volumeId: "9f1c" } } }));
+  expect(rewrite([text])[0].verdicts[0].result.reason).toContain("did you mean volumeID?");
+});
+
+test.each([
+  ["v1", "ReplicationController"],
+  ["argoproj.io/v1alpha1", "Rollout"],
+])("refuses the inline disk of a %s %s, and no other volume", (apiVersion, kind) => {
+  const text = `apiVersion: ${apiVersion}
+kind: ${kind}
+metadata: {name: old}
+spec:
+  template:
+    spec:
+      volumes:
+        - null
+        - {name: scratch, emptyDir: {}}
+        - {name: data, cinder: {volumeID: 9f1c}}
+`;
+  expect(rewrite([text])[0]).toMatchObject({
+    text,
+    verdicts: [
+      { subject: `${kind} old, volume data`, location: { line: 10 }, result: { kind: "refused" } },
+    ],
+  });
+  expect(rewrite([text], { to: "in-tree" })[0].verdicts).toEqual([]);
+});

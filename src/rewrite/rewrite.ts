@@ -1,9 +1,10 @@
 import type { Manifest } from "../api/source.ts";
 import type { TextFile } from "../input/locate.ts";
 import type { Fields } from "./keys.ts";
-import { type ConvertOptions, type Outcome, outcomesOf, type Verdict } from "./outcomes.ts";
+import { type ConvertOptions, type Outcome, outcomesOf } from "./outcomes.ts";
 import { rebase } from "./rebase.ts";
 import { type Revision, revisedText } from "./text.ts";
+import type { Verdict } from "./verdict.ts";
 
 /** A file as it was read. */
 export interface ManifestFile {

@@ -46,6 +46,16 @@ test("takes facts from --state and --set", async () => {
   expect(stdout).toContain("projects/acme/zones/us-east1-b/disks/db");
 });
 
+test("warns of a fact for a name that nothing has", async () => {
+  const facts = ["gce-project=acme", "zone=us-east1-b", "pd:size=1Gi", "pdd:zone=us-east1-c"];
+  const { stderr } = await run(["translate", ...facts.flatMap((fact) => ["--set", fact])], {
+    stdin: gce,
+  });
+  expect(stderr.match(/^warning.*/gm)).toEqual([
+    'warning: --set names "pdd", which is not among those to convert; did you mean pd?',
+  ]);
+});
+
 test("--write keeps encodings, modes and links, and a second run writes nothing", async () => {
   const encodings = {
     "crlf.yaml": (text) => Buffer.from(text.replaceAll("\n", "\r\n")),
