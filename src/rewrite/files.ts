@@ -17,12 +17,12 @@ const encoders: readonly ((text: string) => Buffer)[] = [
   (text) => Buffer.from(BOM + text, "utf16le").swap16(),
 ];
 
-/** Runs a call on the file system, whose errors are then the file's. */
+/** Runs a call on the file system. Its errors are the file's, even those of a temporary copy. */
 function onFile<T>(path: string, call: () => T): T {
   try {
     return call();
   } catch (error) {
-    throw unreadable(path, error);
+    throw unreadable(path, Object.assign(error as Error, { path }));
   }
 }
 

@@ -1,4 +1,13 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { command, folderWith, run, runProgram } from "./run.ts";
@@ -113,6 +122,19 @@ test("--write leaves a file whole when there is no room for the new one", async 
   });
   expect(readdirSync(cwd)).toEqual(["a.yaml"]);
   expect(readFileSync(join(cwd, "a.yaml"), "utf8")).toBe(long);
+});
+
+test("--write names the user's file when it cannot make a copy beside it", async () => {
+  const cwd = folderWith({});
+  // A path has room for 4095 bytes: enough for this file, and too few for the copy's longer name.
+  const room = 4080 - cwd.length;
+  const folder = join(cwd, `${"d".repeat(99)}/`.repeat(50).slice(0, room));
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "a.yaml"), inTree);
+  expect(await run(["translate", "--write", "a.yaml"], { cwd: folder })).toMatchObject({
+    status: 2,
+    stderr: "error: a.yaml: name too long\n",
+  });
 });
 
 test("prints several files as one stream", async () => {
