@@ -15,11 +15,31 @@ Examples:
   stowage migrate commit --all`;
 
 const commands = [
-  ["plan", "show each volume's before and after, and what blocks it"],
-  ["apply", "convert volumes, and keep them Retain until commit"],
-  ["status", "show how far each volume has come"],
-  ["rollback", "restore the in-tree volumes that were not committed"],
-  ["commit", "restore converted volumes' reclaim policy, and drop their journals"],
+  {
+    name: "plan",
+    description: "show each volume's before and after, and what blocks it",
+    examples: ["", "pvc-81f2 --stop-workloads --set gce-project=acme"],
+  },
+  {
+    name: "apply",
+    description: "convert volumes, and keep them Retain until commit",
+    examples: ["pvc-81f2 --stop-workloads", "--all --yes --reconcilers-paused"],
+  },
+  {
+    name: "status",
+    description: "show how far each volume has come",
+    examples: ["", "pvc-81f2 -o json"],
+  },
+  {
+    name: "rollback",
+    description: "restore the in-tree volumes that were not committed",
+    examples: ["pvc-81f2 --stop-workloads", "--all --yes"],
+  },
+  {
+    name: "commit",
+    description: "restore converted volumes' reclaim policy, and drop their journals",
+    examples: ["pvc-81f2", "--all --yes"],
+  },
 ] as const;
 
 /** All five take the same flags, so that a command line can be reused with only its verb changed. */
@@ -55,12 +75,13 @@ export function addMigrate(program: Command): void {
     .command("migrate")
     .description("convert a live cluster's in-tree volumes to CSI in place")
     .addHelpText("after", help);
-  for (const [name, description] of commands) {
-    addFlags(migrate.command(name).description(description)).action(
-      async (volumes: string[], flags: MigrateFlags) => {
+  for (const { name, description, examples } of commands) {
+    const lines = examples.map((words) => `  stowage migrate ${name} ${words}`.trimEnd());
+    addFlags(migrate.command(name).description(description))
+      .addHelpText("after", `\nExamples:\n${lines.join("\n")}`)
+      .action(async (volumes: string[], flags: MigrateFlags) => {
         const { runMigrate } = await import("../migrate/command.ts");
         process.exitCode = await runMigrate(name, volumes, flags);
-      },
-    );
+      });
   }
 }

@@ -3,7 +3,8 @@ import { UsageError } from "../api/errors.ts";
 import { counted, printable } from "../api/text.ts";
 import { Connection, type ConnectOptions } from "../cluster/connection.ts";
 import { terminalProgress } from "../cluster/progress.ts";
-import { parseSettings } from "../convert/settings.ts";
+import { parseSettings, strayNameWarnings } from "../convert/settings.ts";
+import { dnsLabel } from "../rules/admission/formats.ts";
 import { migrate } from "./migrate.ts";
 import type { Command, MigrationReport } from "./report.ts";
 import type { MigrateOptions } from "./session.ts";
@@ -56,7 +57,7 @@ function interruption(): AbortSignal {
 function checkUsage(
   command: Command,
   names: readonly string[],
-  { all, set = [] }: MigrateFlags,
+  { all, journalNamespace }: MigrateFlags,
 ): void {
   if (all && names.length > 0) throw new UsageError("give volumes' names or --all, not both");
   if (!all && names.length === 0 && command !== "plan" && command !== "status") {
@@ -71,7 +72,11 @@ function checkUsage(
       `"${invalid}" is not a volume's name`,
       "give the names that kubectl get pv lists",
     );
-  parseSettings(set);
+  if (dnsLabel(journalNamespace).length > 0) {
+    throw new UsageError(
+      `--journal-namespace "${journalNamespace}" is not the name of a namespace`,
+    );
+  }
 }
 
 /** Runs `stowage migrate COMMAND`, and gives its exit status. */
@@ -82,8 +87,14 @@ export async function runMigrate(
 ): Promise<number> {
   const names = words.map((word) => word.replace(/^(?:pv|persistentvolumes?)\//, ""));
   checkUsage(command, names, flags);
+  const settings = parseSettings(flags.set ?? []);
   const connection = new Connection(flags);
   const progress = terminalProgress();
+  const onProposal = ({ volumes }: MigrationReport): void => {
+    if (command !== "plan" && command !== "apply") return;
+    const chosen = volumes.map(({ volume }) => volume);
+    for (const line of strayNameWarnings(settings, chosen)) process.stderr.write(`${line}\n`);
+  };
   const confirm = async (preview: MigrationReport, count: number): Promise<AbortSignal> => {
     if (!flags.yes) await ask(preview, count, connection.target.context);
     return interruption();
@@ -93,7 +104,7 @@ export async function runMigrate(
       command,
       connection,
       { ...flags, names },
-      { progress, confirm },
+      { progress, onProposal, confirm },
     ).finally(() => progress.stop());
     process.stdout.write(
       flags.output === "json"

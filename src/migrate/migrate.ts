@@ -17,8 +17,10 @@ import { type MigrateOptions, sessionOn } from "./session.ts";
 import { subjectsOf } from "./subjects.ts";
 
 /** Whoever runs a migration. */
-export interface Operator {
+interface Operator {
   readonly progress: Progress;
+  /** Told what the command would do, whether or not it goes on. */
+  readonly onProposal?: (preview: MigrationReport) => void;
   /** Asked once, before the first write. It gives the signal to stop early, or throws to refuse. */
   readonly confirm: (preview: MigrationReport, count: number) => Promise<AbortSignal>;
 }
@@ -28,7 +30,7 @@ export async function migrate(
   command: Command,
   transport: Transport,
   options: MigrateOptions,
-  { progress, confirm }: Operator,
+  { progress, onProposal, confirm }: Operator,
 ): Promise<MigrationReport> {
   const session = sessionOn(transport, options, progress);
   const reportOf = (volumes: Entry[]): MigrationReport => ({ schemaVersion: 1, command, volumes });
@@ -40,8 +42,9 @@ export async function migrate(
   const plan = await propose(session, goal, command === "plan");
   const preview = reportOf(plan.proposals.map((each) => proposedEntry(each, goal)));
   const count = plan.proposals.filter(willRun).length;
-  if (command === "plan" || count === 0) return preview;
   progress.stop();
+  onProposal?.(preview);
+  if (command === "plan" || count === 0) return preview;
   const signal = await confirm(preview, count);
   progress.show(`Starting on ${counted(count, "volume")}`);
   const results = await execute(session, plan, {

@@ -66,7 +66,8 @@ function entryLines(entry: Entry, isPreview: boolean): string[] {
 }
 
 const nextSteps: Readonly<Partial<Record<Status, string>>> = {
-  ready: "Snapshot the disks first. stowage migrate apply converts the volumes that are ready.",
+  ready:
+    "Snapshot the disks, then run stowage migrate apply with the ready volumes' names, or --all.",
   converted:
     "Converted volumes stay Retain. Try their workloads, then run stowage migrate commit,\nor go back with stowage migrate rollback.",
 };
