@@ -21,7 +21,7 @@ function* disksIn(value: unknown, path: string): Generator<[string, Partial<PodV
 export function refusalsInOtherKind({ object, source }: Manifest): Verdict[] {
   const { kind, metadata } = object;
   const reason = `Stowage does not edit the kind ${kind}; translate a Pod with this volume, and use its claim here`;
-  return Array.from(disksIn(object.spec, "spec"), ([path, { name }]) => ({
+  return Array.from(disksIn(object, ""), ([path, { name }]) => ({
     subject: `${kind} ${metadata.name}, volume ${name}`,
     location: source?.locate(path),
     result: { kind: "refused", reason, needs: [] },
