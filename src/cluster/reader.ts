@@ -5,7 +5,7 @@ import { ApiError, unless } from "./errors.ts";
 import { pagesOf } from "./pages.ts";
 import { groupPath, type ObjectName, pathOf, type Resource } from "./resources.ts";
 
-export interface ListOptions<T> {
+interface ListOptions<T> {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
@@ -13,7 +13,7 @@ export interface ListOptions<T> {
   readonly keep?: (page: T[]) => T[];
 }
 
-export interface Served extends Resource {
+interface Served extends Resource {
   readonly namespaced: boolean;
 }
 

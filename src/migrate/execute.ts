@@ -7,6 +7,7 @@ import { apiError, type Blocker, type BlockerCode } from "./blocker.ts";
 import { freshCensus } from "./census.ts";
 import { groupsOf } from "./groups.ts";
 import { type Crew, Job } from "./job.ts";
+import type { WorkloadName } from "./journal.ts";
 import type { Outcome } from "./machine.ts";
 import type { MigrationPlan } from "./propose.ts";
 import { PARALLEL_VOLUMES, type Session } from "./session.ts";
@@ -90,10 +91,10 @@ class Batch {
   }
 
   async #scale(
-    direction: string,
+    direction: "down" | "up",
     jobs: readonly [string, Job][],
-    workloadsOf: (job: Job) => Job["toStop"],
-    scale: (workload: Job["toStop"][number]) => Promise<void>,
+    workloadsOf: (job: Job) => readonly WorkloadName[],
+    scale: (workload: WorkloadName) => Promise<void>,
   ): Promise<void> {
     for (const workload of distinct(jobs.flatMap(([, job]) => workloadsOf(job)))) {
       const subject = describeKey(workloadKey(workload));
@@ -110,7 +111,7 @@ class Batch {
   }
 }
 
-export interface Execution {
+interface Execution {
   readonly writer: Writer;
   readonly signal: AbortSignal;
   /** Called as each volume gets its result. */

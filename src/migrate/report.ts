@@ -51,6 +51,8 @@ export interface MigrationReport {
 
 const reached = { apply: "converted", rollback: "rolled-back", commit: "committed" } as const;
 
+const RESUMED = "an earlier run left it unfinished";
+
 function shown(volume: Volume): Volume {
   return redact(
     portable(withAnnotations(volume, { [annotation.lastApplied]: undefined })),
@@ -88,7 +90,7 @@ export function proposedEntry(proposal: Proposal, goal: Goal): Entry {
   if (work === "none") return { ...entryOf(subject, "unchanged"), notes: [whyUnchanged(subject)] };
   const before = journal ? journal[goal === "apply" ? "original" : "converted"] : volume;
   const isManaged = before && managerOf(volume ?? before) !== undefined;
-  const resumed = work === "resume" ? ["an earlier run left it unfinished"] : [];
+  const resumed = work === "resume" ? [RESUMED] : [];
   const policy =
     goal === "commit" && journal
       ? [`its reclaim policy is ${reclaimPolicyOf(journal.converted)} from now on`]
@@ -111,7 +113,7 @@ export function finalEntry(
   const entry = proposedEntry(proposal, goal);
   if (!result) return entry;
   if (result.length > 0) return { ...entry, status: "blocked", blockers: result, notes: [] };
-  const notes = proposal.work === "resume" ? entry.notes.slice(1) : entry.notes;
+  const notes = entry.notes.filter((note) => note !== RESUMED);
   return { ...entry, status: reached[goal], blockers: [], notes };
 }
 

@@ -1,7 +1,7 @@
 import type { ModelledKind } from "../api/kinds.ts";
+import type { Right } from "../cluster/asker.ts";
 import { unless } from "../cluster/errors.ts";
 import { type Resource, resourceOf } from "../cluster/resources.ts";
-import type { Right } from "../cluster/writer.ts";
 import type { Blocker } from "./blocker.ts";
 import { configMaps, type WorkloadName } from "./journal.ts";
 import type { Session } from "./session.ts";

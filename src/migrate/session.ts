@@ -1,7 +1,7 @@
+import { Asker } from "../cluster/asker.ts";
 import type { Transport } from "../cluster/connection.ts";
 import type { Progress } from "../cluster/progress.ts";
 import { Reader } from "../cluster/reader.ts";
-import { Asker } from "../cluster/writer.ts";
 
 export interface MigrateOptions {
   /** The volumes' names. With none, every in-tree or journalled volume. */

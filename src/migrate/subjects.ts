@@ -73,7 +73,7 @@ export async function lookAt(
   };
 }
 
-export interface Selection {
+interface Selection {
   /** Whether `--all` means the in-tree volumes as well as the journalled ones. */
   readonly withInTree: boolean;
   readonly tolerated?: number[];

@@ -85,7 +85,7 @@ function podParts({ volumes, containers }: any) {
 }
 
 /** The parts of a stored object in which Stowage must equal the server. */
-export function modelledParts(object: any) {
+function modelledParts(object: any) {
   const {
     apiVersion: _version,
     kind,

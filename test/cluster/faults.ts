@@ -4,10 +4,10 @@ import { unless } from "../../src/cluster/errors.ts";
 import type { Goal } from "../../src/migrate/situation.ts";
 import { DRIVER, eventually, type Site } from "./site.ts";
 
-export type Reaction = "go on" | "drop the reply" | "kill";
+type Reaction = "go on" | "drop the reply" | "kill";
 
 /** Called after each write has taken effect, before the command hears of it. */
-export type Fault = (write: string) => Promise<Reaction>;
+type Fault = (write: string) => Promise<Reaction>;
 
 /** A cluster, real or fake, on which commands can be disturbed. */
 export interface World {

@@ -18,7 +18,7 @@ import type { AdmissionContext, Dropped } from "./strategy.ts";
 
 export type { AdmissionContext, Dropped, Problem };
 
-export interface Accepted {
+interface Accepted {
   readonly kind: "accepted";
   /** As the server would store it, but for the uid, creation time and version of a new object. */
   readonly object: KubeObject;
@@ -213,6 +213,7 @@ export function admit(
 ): Admission {
   const { apiVersion } = object;
   const kind = kindOf(object);
+  // Other kinds are not validated at all: their faults are for a schema checker to find.
   if (kind === "Other") return admitDecoded(decode(object).object, old, context);
   const serving = servingOf(kind, apiVersion, context.release);
   if (!serving.isServed) return unserved(object, serving, context.release);

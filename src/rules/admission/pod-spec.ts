@@ -1,6 +1,7 @@
 /** The parts of a pod's spec that bear on volumes, in pods and in workloads' templates alike. */
 import type { Container, PodSpec, PodVolume } from "../../api/objects.ts";
 import type { Release } from "../../release/release.ts";
+import { droppedSources } from "./dropped-sources.ts";
 import {
   canonicalRequirements,
   difference,
@@ -14,7 +15,7 @@ import {
 } from "./fields.ts";
 import { checkRequiredFormat, dnsLabel, dnsSubdomain } from "./formats.ts";
 import { checkDevices, checkMounts } from "./mounts.ts";
-import { droppedSources, withoutFutureFields } from "./prepare-claim.ts";
+import { withoutFutureFields } from "./prepare-claim.ts";
 import type { Checks } from "./problem.ts";
 import { checkNodeSelector } from "./selectors.ts";
 import { checkSources, defaultSources, sourcesIn } from "./sources.ts";

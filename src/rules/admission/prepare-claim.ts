@@ -2,14 +2,13 @@ import { SNAPSHOT_GROUP } from "../../api/kinds.ts";
 import type { Claim, ClaimSpec, ClaimStatus } from "../../api/objects.ts";
 import type { Release } from "../../release/release.ts";
 import { mapField, own, withField, without } from "./fields.ts";
-import type { Dropped } from "./strategy.ts";
 
 /** A claim of which any part may be missing. */
 export type PartialClaim = Partial<Omit<Claim, "metadata">> & {
   readonly metadata?: Partial<Claim["metadata"]>;
 };
 
-type DataSource = NonNullable<ClaimSpec["dataSourceRef"]>;
+export type DataSource = NonNullable<ClaimSpec["dataSourceRef"]>;
 
 /** Outside callers pass plain JSON, in which null means absent. */
 function isSet<T>(value: T): value is NonNullable<T> {
@@ -25,7 +24,7 @@ export function withoutUnused<T extends object>(
   return without(fields, ...names.filter((name) => !isSet(own(old, name))));
 }
 
-function isClaimOrSnapshot({ apiGroup, kind }: DataSource): boolean {
+export function isClaimOrSnapshot({ apiGroup, kind }: DataSource): boolean {
   if (kind === "PersistentVolumeClaim") return !apiGroup;
   return kind === "VolumeSnapshot" && apiGroup === SNAPSHOT_GROUP;
 }
@@ -124,66 +123,4 @@ export function prepareClaimStatus<T extends PartialClaim>(
   return mapField(oldClaim ? withField(claim, "spec", oldClaim.spec) : claim, "status", (status) =>
     withoutUnused<ClaimStatus>(status, oldClaim?.status, ...gatedStatusFields(release)),
   );
-}
-
-function whyRefDropped(ref: DataSource, path: string, release: Release): Dropped {
-  const field = `${path}.dataSourceRef`;
-  if (release.has("dataSourceRef") && release.enabled("AnyVolumeDataSource")) {
-    return {
-      field: `${field}.namespace`,
-      because: "a dataSourceRef with a namespace needs the gate CrossNamespaceVolumeDataSource",
-      fix: "remove dataSourceRef.namespace, and keep the source in the claim's own namespace",
-    };
-  }
-  return {
-    field,
-    because: release.has("dataSourceRef")
-      ? `dataSourceRef needs the gate AnyVolumeDataSource, which is off in Kubernetes ${release.version}`
-      : `Kubernetes ${release.version} has no dataSourceRef`,
-    fix: isClaimOrSnapshot(ref)
-      ? "rename dataSourceRef to dataSource"
-      : "use a release in which AnyVolumeDataSource is on",
-  };
-}
-
-function whySourceDropped({ apiGroup, kind = "" }: DataSource, path: string): Dropped {
-  const field = `${path}.dataSource`;
-  if (kind === "VolumeSnapshot") {
-    const fault = apiGroup ? `has the apiGroup "${apiGroup}"` : "has no apiGroup";
-    return {
-      field: `${field}.apiGroup`,
-      because: `dataSource ${fault}, and a VolumeSnapshot needs ${SNAPSHOT_GROUP}`,
-      fix: `set dataSource.apiGroup to ${SNAPSHOT_GROUP}`,
-    };
-  }
-  if (kind === "PersistentVolumeClaim") {
-    return {
-      field: `${field}.apiGroup`,
-      because: `dataSource has the apiGroup "${apiGroup}", and a PersistentVolumeClaim has none`,
-      fix: "remove dataSource.apiGroup",
-    };
-  }
-  const isPopulator = apiGroup && apiGroup !== SNAPSHOT_GROUP;
-  return {
-    field: `${field}.kind`,
-    because: `dataSource takes only a PersistentVolumeClaim or a VolumeSnapshot, not "${kind}"`,
-    fix: isPopulator
-      ? "rename dataSource to dataSourceRef, which a volume populator reads"
-      : `set dataSource.kind to ${apiGroup ? "VolumeSnapshot" : "PersistentVolumeClaim"}`,
-  };
-}
-
-/** Why the claim with this spec, which is at `path`, loses the data source that it names. */
-export function droppedSources(
-  spec: ClaimSpec | undefined,
-  old: ClaimSpec | undefined,
-  path: string,
-  release: Release,
-): Dropped[] {
-  if (!spec?.dataSource && !spec?.dataSourceRef) return [];
-  const { dataSource, dataSourceRef } = spec;
-  const kept = prepareClaimSpec(spec, old, release);
-  if (kept.dataSource || kept.dataSourceRef) return [];
-  if (dataSourceRef) return [whyRefDropped(dataSourceRef, path, release)];
-  return dataSource ? [whySourceDropped(dataSource, path)] : [];
 }

@@ -4,6 +4,7 @@ import { shellWord } from "../../api/text.ts";
 import type { Release } from "../../release/release.ts";
 import { checkClaimSpec, defaultClaimSpec } from "./claim-spec.ts";
 import { claimSpecWarnings } from "./claim-warnings.ts";
+import { droppedSources } from "./dropped-sources.ts";
 import {
   difference,
   mapField,
@@ -14,7 +15,7 @@ import {
   withoutZeros,
 } from "./fields.ts";
 import { checkFormat, checkRequiredFormat, dnsLabel, dnsSubdomain } from "./formats.ts";
-import { droppedSources, withoutFutureFields, withoutUnused } from "./prepare-claim.ts";
+import { withoutFutureFields, withoutUnused } from "./prepare-claim.ts";
 import type { Checks } from "./problem.ts";
 import type { Strategy } from "./strategy.ts";
 import {

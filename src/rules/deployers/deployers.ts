@@ -17,7 +17,7 @@ import {
 export { syncWave } from "./argocd.ts";
 export { type Deployer, deployerShownBy, deployers } from "./recognise.ts";
 
-export type Pruning =
+type Pruning =
   /** `ignoredMark` looks as if it protected the object, but does not with this deployer. */
   | { readonly kind: "pruned"; readonly ignoredMark?: string }
   | { readonly kind: "kept"; readonly because: string };
