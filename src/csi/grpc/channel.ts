@@ -30,10 +30,12 @@ const deadlinesMs: Readonly<Record<string, number>> = {
 const retryDelaysMs = [50, 100, 200, 400, 800, 1600];
 const retried: ReadonlySet<StatusCode> = new Set(["UNAVAILABLE", "ABORTED"]);
 
-export interface CallOptions {
+interface CallOptions {
   readonly signal?: AbortSignal;
   /** In place of the call's usual deadline. */
   readonly timeoutMs?: number;
+  /** Whether the first answer is the result, even from a driver that is busy or away. */
+  readonly isOnce?: boolean;
 }
 
 function cancelled(): CsiError {
@@ -66,7 +68,7 @@ export class Channel {
   async call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
-    { signal, timeoutMs }: CallOptions = {},
+    { signal, timeoutMs, isOnce }: CallOptions = {},
   ): Promise<MessageShape<Out>> {
     const usualMs = this.#timeoutMs ?? deadlinesMs[method.name] ?? deadlinesMs[method.parent.name];
     const deadline = Date.now() + (timeoutMs ?? usualMs ?? 0);
@@ -77,7 +79,7 @@ export class Channel {
       } catch (error) {
         const delayMs = retryDelaysMs[attempt] ?? Number.POSITIVE_INFINITY;
         const isPassing = error instanceof CsiError && retried.has(error.code);
-        if (!isPassing || Date.now() + delayMs >= deadline) throw error;
+        if (isOnce || !isPassing || Date.now() + delayMs >= deadline) throw error;
         await pause(delayMs, signal);
       }
     }

@@ -46,7 +46,7 @@ export class Creation<T> {
     });
     const id = this.#recipe.idOf(made);
     this.#isUncertain = false;
-    if (this.#recipe.kind === "volume" && this.#trial.bench.strangers.has(id)) {
+    if (this.#recipe.kind === "volume" && this.#trial.subject.strangers.has(id)) {
       throw new CsiError("INTERNAL", `it returned ${id}, a volume that was there before the test`);
     }
     this.#first ??= made;

@@ -1,8 +1,8 @@
 import { styleText } from "node:util";
-import { printable } from "../../api/text.ts";
+import { counted, printable } from "../../api/text.ts";
 import type { CallRecord, CheckResult, DriverReport, Leftover } from "./report.ts";
 
-/** Of a long check, the calls nearest to its fault. JSON has them all. */
+/** Of a long check, text shows this many of the last calls, and those that were not OK. */
 const SHOWN_CALLS = 12;
 
 const marks = {
@@ -26,10 +26,41 @@ function callLine({
   return `${span}  ${method}(${about})${cut}: ${code}${reply ? ` ${reply}` : ""}`;
 }
 
+/** A call and its repeats, for as long as they met the same refusal. */
+type Run = [CallRecord, ...CallRecord[]];
+
+function runsOf(calls: readonly CallRecord[]): Run[] {
+  const runs: Run[] = [];
+  const gist = ({ method, about, deadlineMs, code }: CallRecord): string =>
+    [method, about, deadlineMs, code].join();
+  for (const call of calls) {
+    const run = runs.at(-1);
+    if (run && call.code !== "OK" && gist(run[0]) === gist(call)) run.push(call);
+    else runs.push([call]);
+  }
+  return runs;
+}
+
+function runLines([first, ...repeats]: Run): string[] {
+  const last = repeats.slice(-1).map(callLine);
+  const between = repeats.length > 1 ? [`(${counted(repeats.length - 1, "more time")})`] : [];
+  return [callLine(first), ...between, ...last];
+}
+
 function callLines({ calls }: CheckResult): string[] {
-  const hidden = calls.length - SHOWN_CALLS;
-  const lines = calls.slice(-SHOWN_CALLS).map(callLine);
-  return hidden > 0 ? [`(earlier calls: ${hidden})`, ...lines] : lines;
+  const runs = runsOf(calls);
+  const lines: string[] = [];
+  let hidden = 0;
+  for (const [at, run] of runs.entries()) {
+    if (at < runs.length - SHOWN_CALLS && run[0].code === "OK") {
+      hidden++;
+      continue;
+    }
+    if (hidden > 0) lines.push(`(${counted(hidden, "call")}: OK)`);
+    hidden = 0;
+    lines.push(...runLines(run));
+  }
+  return lines;
 }
 
 function leftoverLine({ kind, name, reason }: Leftover): string {

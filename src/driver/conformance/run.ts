@@ -3,7 +3,6 @@ import { mkdtemp, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { UsageError } from "../../api/errors.ts";
 import { printable } from "../../api/text.ts";
-import { CsiError } from "../../csi/errors.ts";
 import { asMountError } from "../../mount/paths.ts";
 import { chosenChecks } from "./catalogue.ts";
 import type { Check } from "./check.ts";
@@ -99,17 +98,6 @@ async function newFolder(workDir: string): Promise<string> {
   }
 }
 
-/** A list that fails is reported by the first check. */
-async function strangersOf(subject: Subject): Promise<Set<string>> {
-  const volumes = subject.offers("LIST_VOLUMES")
-    ? await subject.volumes().catch((error: unknown) => {
-        if (error instanceof CsiError) return [];
-        throw error;
-      })
-    : [];
-  return new Set(volumes.map(({ volumeId }) => volumeId));
-}
-
 function describe({ controller: { info }, nodeFacts }: Subject): DriverReport["driver"] {
   const capabilities = {
     plugin: [...info.plugin].sort(),
@@ -133,7 +121,6 @@ export async function testDriver(
     const bench: Bench = {
       subject,
       signal: watchers.signal,
-      strangers: await strangersOf(subject),
       folder: await newFolder(settings.workDir),
       newName: () => `${prefix}-${++count}`,
     };

@@ -18,15 +18,18 @@ import type { CsiNodeService, NodeInfo } from "../../csi/node.ts";
 import { scrubber } from "./scrub.ts";
 import type { Settings } from "./settings.ts";
 
-/** A channel whose next call can be given a short deadline, which the ports cannot ask for. */
-class CuttableChannel extends Channel {
+/**
+ * It hides no answer by trying again, and its next call can be given a short deadline. The ports
+ * can ask for neither.
+ */
+class TrialChannel extends Channel {
   nextDeadlineMs: number | undefined;
 
   override call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
   ): Promise<MessageShape<Out>> {
-    return super.call(method, request, { timeoutMs: this.nextDeadlineMs });
+    return super.call(method, request, { timeoutMs: this.nextDeadlineMs, isOnce: true });
   }
 }
 
@@ -42,7 +45,14 @@ async function everyPage<T>(
   return [...pages.values()].flat();
 }
 
-export interface NodeFacts extends NodeInfo {
+async function volumesOn(channel: Channel): Promise<CreatedVolume[]> {
+  const entries = await everyPage((startingToken) =>
+    channel.call(Controller.method.listVolumes, { startingToken }),
+  );
+  return entries.map(volumeFromWire);
+}
+
+interface NodeFacts extends NodeInfo {
   readonly capabilities: ReadonlySet<string>;
 }
 
@@ -52,18 +62,21 @@ export class Subject {
   readonly node: CsiNodeService;
   readonly settings: Settings;
   readonly scrub: (text: string) => string;
+  /** The ids of the volumes that were there before the run. */
+  readonly strangers: ReadonlySet<string>;
   /** Undefined if the Node service is not to be called, or is not there. */
   nodeFacts: NodeFacts | undefined;
   /** Set while the driver does not answer, so that no further call waits for it. */
   isAway = false;
-  readonly #control: CuttableChannel;
-  readonly #local: CuttableChannel;
+  readonly #control: TrialChannel;
+  readonly #local: TrialChannel;
 
-  constructor(settings: Settings, info: DriverInfo) {
+  constructor(settings: Settings, info: DriverInfo, strangers: ReadonlySet<string>) {
     this.settings = settings;
+    this.strangers = strangers;
     this.scrub = scrubber(settings);
-    this.#local = new CuttableChannel(socketPathOf(settings.nodeEndpoint ?? settings.endpoint));
-    this.#control = new CuttableChannel(socketPathOf(settings.endpoint));
+    this.#local = new TrialChannel(socketPathOf(settings.nodeEndpoint ?? settings.endpoint));
+    this.#control = new TrialChannel(socketPathOf(settings.endpoint));
     this.controller = controllerClient(this.#control, info);
     this.node = nodeClient(this.#local);
   }
@@ -84,11 +97,8 @@ export class Subject {
     return this.nodeFacts?.capabilities.has(capability) ?? false;
   }
 
-  async volumes(): Promise<CreatedVolume[]> {
-    const entries = await everyPage((startingToken) =>
-      this.#control.call(Controller.method.listVolumes, { startingToken }),
-    );
-    return entries.map(volumeFromWire);
+  volumes(): Promise<CreatedVolume[]> {
+    return volumesOn(this.#control);
   }
 
   async snapshotIdsOf(volumeId: string): Promise<string[]> {
@@ -125,7 +135,24 @@ export async function readyDriver(settings: Settings, waitMs: number): Promise<D
   throw new UsageError(`the two endpoints serve different drivers, ${info.name} and ${name}`);
 }
 
-async function nodeFactsOf({ node }: Subject): Promise<NodeFacts | undefined> {
+/** For the calls before the checks, which do wait out a driver that is busy. */
+async function ask<T>(endpoint: string, question: (channel: Channel) => Promise<T>): Promise<T> {
+  const channel = new Channel(socketPathOf(endpoint));
+  return question(channel).finally(() => channel.close());
+}
+
+/** A list that fails is reported by the first check. */
+async function volumeIdsOn(channel: Channel): Promise<string[]> {
+  try {
+    return (await volumesOn(channel)).map(({ volumeId }) => volumeId);
+  } catch (error) {
+    if (error instanceof CsiError) return [];
+    throw error;
+  }
+}
+
+async function nodeFactsOn(channel: Channel): Promise<NodeFacts | undefined> {
+  const node = nodeClient(channel);
   try {
     return { ...(await node.info()), capabilities: await node.capabilities() };
   } catch (error) {
@@ -137,7 +164,7 @@ async function nodeFactsOf({ node }: Subject): Promise<NodeFacts | undefined> {
 const START_WAIT_MS = 10_000;
 
 export async function connectSubject(settings: Settings): Promise<Subject> {
-  let subject: Subject | undefined;
+  const { endpoint, nodeEndpoint = endpoint, callsNode } = settings;
   try {
     const info = await readyDriver(settings, Math.min(START_WAIT_MS, settings.patienceMs));
     if (!info.controller.has("CREATE_DELETE_VOLUME")) {
@@ -146,11 +173,12 @@ export async function connectSubject(settings: Settings): Promise<Subject> {
         "If its Controller service has a socket of its own, give that one, and this one as --node-endpoint.",
       );
     }
-    subject = new Subject(settings, info);
-    if (settings.callsNode) subject.nodeFacts = await nodeFactsOf(subject);
+    const nodeFacts = callsNode ? await ask(nodeEndpoint, nodeFactsOn) : undefined;
+    const strangers = info.controller.has("LIST_VOLUMES") ? await ask(endpoint, volumeIdsOn) : [];
+    const subject = new Subject(settings, info, new Set(strangers));
+    subject.nodeFacts = nodeFacts;
     return subject;
   } catch (error) {
-    subject?.close();
     throw error instanceof CsiError ? new UsageError(scrubber(settings)(error.message)) : error;
   }
 }

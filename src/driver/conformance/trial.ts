@@ -42,8 +42,6 @@ export interface Bench {
   readonly subject: Subject;
   /** The run's own folder. */
   readonly folder: string;
-  /** The ids of the volumes that were there before the run. */
-  readonly strangers: ReadonlySet<string>;
   readonly signal: AbortSignal | undefined;
   newName(): string;
 }

@@ -23,11 +23,10 @@ function repeat({ names, methods, needs, prepare }: Step): Check {
   };
 }
 
-/** Makes the call twice at once, then until it is OK. Resolves to a wrong answer, if there was one. */
+/** Makes the call twice at once, and repeats one that was refused. Resolves to a wrong answer, if there was one. */
 async function overlap(trial: Trial, call: Call): Promise<Broken | undefined> {
   const answers = await Promise.all([trial.send(call), trial.send(call)]);
-  if (answers.every(({ code }) => code !== "OK"))
-    await trial.need(call, "after two had overlapped");
+  if (answers.some(({ code }) => code !== "OK")) await trial.need(call, "after two had overlapped");
   // A slow call runs into Kubernetes' deadline with or without a twin.
   const wrong = answers.find(({ code }) => !["OK", "ABORTED", "DEADLINE_EXCEEDED"].includes(code));
   return wrong && unexpected(call, wrong, ["OK", "ABORTED"], "when two overlap", "SHOULD");
