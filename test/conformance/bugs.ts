@@ -1,6 +1,15 @@
 // For each check, drivers that have just the bug that it is there to find.
+import { truncateSync } from "node:fs";
 import { faultBugs } from "./fault-bugs.ts";
-import { type Row, failsIf, ignoresDifference, lenient, losesData, renamed } from "./flaws.ts";
+import {
+  type Row,
+  failsIf,
+  ignoresDifference,
+  lenient,
+  losesData,
+  rawBlock,
+  renamed,
+} from "./flaws.ts";
 
 export const bugs: Row[] = [
   [
@@ -93,6 +102,64 @@ export const bugs: Row[] = [
     () => losesData("NodeExpandVolume"),
   ],
   [
+    "expand",
+    "does not tell the device of its new size",
+    "failed",
+    /a pod would not see the new size/,
+    () => ({ NodeExpandVolume() {} }),
+    rawBlock,
+  ],
+  [
+    "expand",
+    "does not ask for the node's part",
+    "failed",
+    /a pod would not see the new size/,
+    () => ({
+      ControllerExpandVolume: async ({ sound }) => ({
+        ...(await sound()),
+        needsNodeExpansion: false,
+      }),
+    }),
+    rawBlock,
+  ],
+  [
+    "restore-larger",
+    "claims the new size for a device of the old",
+    "failed",
+    /a pod would not see the full size/,
+    () => ({
+      async CreateVolume({ sound, toy }) {
+        const { volume } = await sound();
+        truncateSync(toy.disk(volume.volumeId), Number(rawBlock.sizeBytes));
+        return { volume };
+      },
+    }),
+    rawBlock,
+  ],
+  [
+    "restore-larger",
+    "makes an empty volume",
+    "failed",
+    /data is gone in the larger volume/,
+    () => losesData("CreateVolume", ({ request }) => request.source),
+  ],
+  [
+    "expand-reached",
+    "shrinks",
+    "warned",
+    /says that the volume shrank/,
+    () => ({
+      ControllerExpandVolume: ({ request }) => ({ capacityBytes: request.range.requiredBytes }),
+    }),
+  ],
+  [
+    "expand-reached",
+    "refuses on the node",
+    "warned",
+    /NodeExpandVolume answered OUT_OF_RANGE, not OK/,
+    () => failsIf("NodeExpandVolume", "OUT_OF_RANGE", () => true),
+  ],
+  [
     "expand-reached",
     "refuses",
     "warned",
@@ -134,6 +201,14 @@ export const bugs: Row[] = [
     "failed",
     /given 2 volume ids/,
     () => lenient("CreateVolume", renamed),
+  ],
+  [
+    "same-name-parameters",
+    "makes a second volume for a made-up parameter",
+    "failed",
+    /given 2 volume ids/,
+    () => lenient("CreateVolume", renamed),
+    { conflictingParameters: undefined },
   ],
   [
     "same-name-fitting",

@@ -11,11 +11,12 @@ import {
   internal,
   pathOf,
   racy,
+  refusesAfter,
   refusesRepeat,
   renamed,
   whenCut,
 } from "./flaws.ts";
-import { isOpen } from "./toy-driver.ts";
+import { isOpen, refuse } from "./toy-driver.ts";
 
 const pairs = [
   ["create", "CreateVolume", "delete", "DeleteVolume"],
@@ -59,6 +60,25 @@ export const faultBugs: Row[] = [
       () => racy(method, internal),
     ],
   ),
+  [
+    "overlap-create",
+    "drops out when two overlap",
+    "warned",
+    /UNAVAILABLE, not OK or ABORTED/,
+    () => racy("CreateVolume", () => refuse("UNAVAILABLE")),
+  ],
+  [
+    "overlap-stage",
+    "keeps the lock of a call that it aborted",
+    "failed",
+    /ABORTED, not OK, after two had overlapped/,
+    () => {
+      let isLocked = false;
+      const abort = () => ((isLocked = true), refuse("ABORTED"));
+      const { NodeStageVolume } = racy("NodeStageVolume", abort);
+      return { NodeStageVolume: (call) => (isLocked ? abort() : NodeStageVolume(call)) };
+    },
+  ],
   [
     "overlap-create",
     "makes one for each",
@@ -116,6 +136,20 @@ export const faultBugs: Row[] = [
           isOpen(pathOf(request)) && toy.uses.delete(pathOf(request)), sound()
         ),
       }),
+    ],
+    [
+      `busy-${undo}`,
+      "will not mount what it failed to unmount",
+      "warned",
+      new RegExp(`${makes} answered FAILED_PRECONDITION, not OK, after ${undoes} met a busy`),
+      () => refusesAfter(undoes, makes, ({ request }) => isOpen(pathOf(request))),
+    ],
+    [
+      `redo-cut-${undo}`,
+      "will not mount what it began to unmount",
+      "warned",
+      new RegExp(`${makes} answered FAILED_PRECONDITION, not OK, after a call that was cut off`),
+      () => refusesAfter(undoes, makes, ({ signal }) => sleep(SLOW_MS).then(() => signal.aborted)),
     ],
     [`undo-cut-${make}`, "takes no lock", "failed", /answered OK, but the/, () => endsLate(makes)],
     [

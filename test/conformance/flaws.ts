@@ -8,7 +8,10 @@ export type Row = [
   status: "failed" | "warned",
   message: RegExp,
   make: () => Bug,
+  settings?: object,
 ];
+
+export const rawBlock = { usage: { volumeMode: "Block" }, sizeBytes: 2n ** 20n };
 
 /** Long enough for a deadline to pass in the middle, on a busy machine too. */
 export const SLOW_MS = 250;
@@ -43,6 +46,19 @@ export function refusesRepeat(method): Bug {
     const isRepeat = before?.[0] === method && subjectOf(before[1]) === subjectOf(last[1]);
     return isRepeat && !toy.hasRefused && (toy.hasRefused = true);
   });
+}
+
+/** Refuses `method` if the last `undoes` went wrong. */
+export function refusesAfter(undoes, method, goesWrong): Bug {
+  let wentWrong: unknown;
+  return {
+    async [undoes](call) {
+      wentWrong = goesWrong(call);
+      await wentWrong;
+      return call.sound();
+    },
+    [method]: async ({ sound }) => ((await wentWrong) ? refuse("FAILED_PRECONDITION") : sound()),
+  };
 }
 
 /** `onClash` handles a call that comes while its twin is being worked on. */

@@ -1,4 +1,5 @@
-// A sound CSI driver that needs no root: it publishes a volume as a symlink to a folder.
+// A sound CSI driver that needs no root: it publishes a volume as a symlink to a folder, or for a
+// raw block volume to a file in that folder.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -69,6 +70,18 @@ export class Toy {
     return id;
   }
 
+  /** The file that stands for a raw block volume's device. */
+  disk(id: string) {
+    return join(this.data(id), "disk");
+  }
+
+  #fitDisk(id: string) {
+    const { spec, capacityBytes } = this.volume(id);
+    if (!spec.isBlock) return;
+    fs.appendFileSync(this.disk(id), "");
+    fs.truncateSync(this.disk(id), Number(capacityBytes));
+  }
+
   wipe(id: string) {
     for (const name of fs.readdirSync(this.data(id))) fs.rmSync(join(this.data(id), name));
   }
@@ -78,7 +91,7 @@ export class Toy {
     if (this.uses.has(path)) {
       return isDeepStrictEqual(this.uses.get(path), use) || refuse("ALREADY_EXISTS");
     }
-    if (capability.mount.mountFlags.includes("stowage-no-such-option")) refuse("INTERNAL");
+    if (capability.mount?.mountFlags.includes("stowage-no-such-option")) refuse("INTERNAL");
     make();
     return this.uses.set(path, use);
   }
@@ -126,6 +139,7 @@ export class Toy {
         topology: [zone],
       };
       this.volumes.set(volumeId, volume);
+      this.#fitDisk(volumeId);
       return { volume };
     },
     DeleteVolume: ({ volumeId }) => {
@@ -177,12 +191,14 @@ export class Toy {
       if (stagingPath && !this.uses.has(stagingPath)) refuse("FAILED_PRECONDITION", "not staged");
       if (!fs.existsSync(dirname(targetPath))) refuse("INTERNAL", "no such folder");
       // Writes to a read-only mount go to a copy, as no file mode stops root.
-      const link = () =>
-        fs.symlinkSync(this.data(readOnly ? this.copy("view", volumeId) : volumeId), targetPath);
+      const link = () => {
+        const id = readOnly ? this.copy("view", volumeId) : volumeId;
+        fs.symlinkSync(request.capability.mount ? this.data(id) : this.disk(id), targetPath);
+      };
       this.#place(targetPath, request, link);
     },
     NodeUnpublishVolume: ({ targetPath }) => this.#clear(targetPath, targetPath),
-    NodeExpandVolume: () => {},
+    NodeExpandVolume: ({ volumeId }) => this.#fitDisk(volumeId),
     NodeGetVolumeStats: ({ volumeId }) => ({
       usage: [{ unit: pb.Unit.BYTES, total: this.volume(volumeId).capacityBytes }],
     }),

@@ -43,6 +43,21 @@ export async function fileSystemBytes(path: string): Promise<bigint> {
   return blocks * bsize;
 }
 
+/**
+ * The size of the file system at a path, if it is the volume's own. That of a folder in some other
+ * file system says nothing of the volume, unless a quota has made the two sizes equal.
+ */
+export async function ownFileSystemBytes(
+  path: string,
+  volumeBytes: bigint,
+): Promise<bigint | undefined> {
+  const bytes = await fileSystemBytes(path);
+  const { root = "/" } = (await linuxMounter().mountAt(path)) ?? {};
+  // The journal of a tiny file system can take more than half of it.
+  const isWhole = root === "/" && bytes < volumeBytes && 4n * bytes > volumeBytes;
+  return isWhole || bytes === volumeBytes ? bytes : undefined;
+}
+
 /** Whether a device has at least this many bytes. */
 export async function reaches(path: string, sizeBytes: bigint): Promise<boolean> {
   const file = await open(path);

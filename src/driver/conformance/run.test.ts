@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { bugs } from "../../../test/conformance/bugs.ts";
+import { failsIf, racy, rawBlock } from "../../../test/conformance/flaws.ts";
 import { refuse, serveToy } from "../../../test/conformance/toy-driver.ts";
 import { checks } from "./catalogue.ts";
 import { checkText, closings } from "./render.ts";
@@ -66,9 +67,49 @@ describe.concurrent("a sound driver", () => {
       await sleep(30);
       return sound().finally(() => (isBusy = false));
     };
-    expect(
-      notPassed((await tested({ CreateVolume }, { only: ["overlap-create"] })).report),
-    ).toEqual([]);
+    const { report } = await tested({ CreateVolume }, { only: ["overlap-create"] });
+    expect(notPassed(report)).toEqual([]);
+    const creations = report.checks[0].calls.filter(({ method }) => method === "CreateVolume");
+    const round = creations.slice(0, 3).map(({ code }) => code);
+    expect(round.toSorted()).toEqual(["ABORTED", "OK", "OK"]);
+  });
+
+  test("may be busy at first, and the report has each answer", async () => {
+    const codes = ["UNAVAILABLE", "ABORTED"];
+    const DeleteVolume = ({ sound }) => (codes.length > 0 ? refuse(codes.shift()) : sound());
+    const { report } = await tested({ DeleteVolume }, { only: ["provision"] });
+    expect(notPassed(report)).toEqual([]);
+    expect(report.checks[0].calls.filter(({ method }) => method === "DeleteVolume")).toMatchObject([
+      { code: "UNAVAILABLE" },
+      { code: "ABORTED" },
+      { code: "OK" },
+    ]);
+  });
+
+  test("grows its raw block volumes", async () => {
+    const { report } = await tested({}, { only: ["expand", "restore-larger"], ...rawBlock });
+    expect(report.summary).toEqual({ passed: 2, failed: 0, warned: 0, skipped: 0 });
+  });
+
+  test("is not held to the size of the file system that its folders lie in", async () => {
+    const { report } = await tested({}, { only: ["expand"], sizeBytes: 2n ** 50n });
+    expect(report.checks).toMatchObject([{ status: "passed" }]);
+  });
+
+  test.each([
+    ["restore-larger", "CreateVolume", "OUT_OF_RANGE", ({ request }) => request.source],
+    [
+      "delete-with-snapshot",
+      "DeleteVolume",
+      "FAILED_PRECONDITION",
+      ({ toy }) => toy.snapshots.size > 0,
+    ],
+    ["second-target", "NodePublishVolume", "FAILED_PRECONDITION", ({ toy }) => toy.uses.size > 1],
+  ])("passes %s if %s answers %s", async (name, method, code, applies) => {
+    const prepare = (toy) => (toy.features.node = ["STAGE_UNSTAGE_VOLUME"]);
+    const { report } = await tested(failsIf(method, code, applies), { only: [name] }, { prepare });
+    expect([notPassed(report), report.leftovers]).toEqual([[], []]);
+    expect(report.checks[0].calls).toContainEqual(expect.objectContaining({ method, code }));
   });
 
   test("is not asked for what it does not offer, and the report says so", async () => {
@@ -91,8 +132,8 @@ describe.concurrent("a driver with one bug", () => {
     expect(new Set(bugs.map(([name]) => name))).toEqual(new Set(checks.map(({ name }) => name)));
   });
 
-  test.each(bugs)("%s finds one that %s", async (name, _what, status, message, bug) => {
-    const { report, files } = await tested(bug(), { only: [name] });
+  test.each(bugs)("%s finds one that %s", async (name, _what, status, message, bug, settings) => {
+    const { report, files } = await tested(bug(), { only: [name], ...settings });
     const level = status === "failed" ? "MUST" : "SHOULD";
     expect(report.checks).toMatchObject([
       { name, status, level, message: expect.stringMatching(message) },
@@ -108,6 +149,29 @@ describe.concurrent("a driver with one bug", () => {
       ["mount", "NodeStageVolume answered INTERNAL, not OK"],
       ["read-only", "no volume can be mounted"],
     ]);
+  });
+});
+
+describe.concurrent("the text of a fault", () => {
+  test("has the wrong answer, however long before the end it came", async () => {
+    let clashes = 0;
+    const bug = racy("ControllerPublishVolume", ({ sound }) =>
+      clashes++ ? sound() : refuse("INTERNAL"),
+    );
+    const { report } = await tested(bug, { only: ["overlap-attach"] });
+    expect(checkText(report.checks[0])).toMatch(
+      /\(\d+ calls: OK\)\n.*ControllerPublishVolume.*: INTERNAL refused\n +\(\d+ calls?: OK\)\n/,
+    );
+  });
+
+  test("counts the repeats of a call that stays in progress", async () => {
+    const { report } = await tested(
+      { NodeStageVolume: () => refuse("ABORTED") },
+      { only: ["mount"] },
+    );
+    expect(checkText(report.checks[0])).toMatch(
+      /: OK\n.*NodeStageVolume.*: ABORTED refused\n +\(\d+ more times?\)\n.*: ABORTED refused\n$/,
+    );
   });
 });
 
@@ -143,7 +207,10 @@ describe.concurrent("cleaning up", () => {
   test("never uses a volume that was there before, even if the driver returns it", async () => {
     const volume = { volumeId: "database", capacityBytes: 2n ** 30n };
     const prepare = (toy) => toy.volumes.set("database", volume);
-    const { report, toy } = await tested({ CreateVolume: () => ({ volume }) }, {}, { prepare });
+    let lists = 0;
+    const busyAtFirst = failsIf("ListVolumes", "UNAVAILABLE", () => lists++ === 0);
+    const bug = { ...busyAtFirst, CreateVolume: () => ({ volume }) };
+    const { report, toy } = await tested(bug, {}, { prepare });
     expect(report.summary).toEqual({ passed: 0, failed: 1, warned: 0, skipped: checks.length - 1 });
     expect(toy.requests.filter(([, request]) => request.volumeId)).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { type Check, filled, inUse, type Need, node, offers, snapshots } from "../check.ts";
-import { fileSystemBytes, reaches } from "../content.ts";
+import { fileSystemBytes, ownFileSystemBytes, reaches } from "../content.ts";
 import { OnNode } from "../mounted.ts";
 import { Broken, type Call } from "../trial.ts";
 import { TestSnapshot, TestVolume } from "../volume.ts";
@@ -9,10 +9,11 @@ type Gauge = (grown: OnNode, sizeBytes: bigint) => Promise<boolean>;
 
 async function gaugeOf({ target, volume }: OnNode): Promise<Gauge> {
   if (target.isBlock) return (grown, sizeBytes) => reaches(grown.target.path, sizeBytes);
-  const oldBytes = await fileSystemBytes(target.path);
-  // A folder of a larger file system has no size of its own to look at.
-  if (oldBytes > volume.sizeBytes) return async () => true;
-  return async (grown) => (await fileSystemBytes(grown.target.path)) > oldBytes;
+  const oldBytes = await ownFileSystemBytes(target.path, volume.sizeBytes);
+  if (oldBytes === undefined) return async () => true;
+  // A file system keeps some of the growth for itself, but not half.
+  return async (grown, sizeBytes) =>
+    2n * ((await fileSystemBytes(grown.target.path)) - oldBytes) >= sizeBytes - volume.sizeBytes;
 }
 
 function nodeExpansion(onNode: OnNode, requiredBytes: bigint): Call<bigint> {
@@ -75,7 +76,7 @@ const expand: Check = {
     if (needsNode && subject.nodeOffers("EXPAND_VOLUME")) await expandOnNode(onNode, sizeBytes);
     await onNode.requireContent("after the expansion");
     if (await hasGrown(onNode, sizeBytes)) return;
-    throw new Broken("MUST", "the expansion answered OK, but a pod would still see the old size");
+    throw new Broken("MUST", "the expansion answered OK, but a pod would not see the new size");
   },
 };
 
@@ -127,7 +128,7 @@ const restoreLarger: Check = {
     const restored = await new OnNode(volume, original.content).up();
     await restored.requireContent("in the larger volume");
     if (await hasGrown(restored, requiredBytes)) return;
-    throw new Broken("MUST", "a pod would see only the snapshot's size in the larger volume");
+    throw new Broken("MUST", "a pod would not see the full size of the larger volume");
   },
 };
 
