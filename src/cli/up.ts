@@ -15,7 +15,7 @@ Examples:
 export function addUp(program: Command): void {
   addHostFlags(program.command("up"))
     .description("provision and mount the manifests' volumes on this host, with no cluster")
-    .argument("<path...>", "manifests: files, folders, or - for standard input")
+    .argument("[path...]", "manifests: files, folders, or - for standard input")
     .option(
       "--node-label <key=value>",
       "a label of this host, for the node affinity of volumes (repeatable)",

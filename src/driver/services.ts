@@ -7,6 +7,7 @@ import type { ServedDriver } from "../csi/served.ts";
 import { attach, detach } from "./attaching.ts";
 import { type Host, requireVolume } from "./host.ts";
 import { expandOnNode, statsOf } from "./mounted.ts";
+import { BUILT_IN_DRIVER } from "./name.ts";
 import { publish, unpublish } from "./publishing.ts";
 import { objectionTo, requireFields } from "./requests.ts";
 import { createSnapshot, deleteSnapshot, describeSnapshot } from "./snapshots.ts";
@@ -20,7 +21,7 @@ import {
 } from "./volumes.ts";
 
 const info: DriverInfo = {
-  name: "csi.stowage.dev",
+  name: BUILT_IN_DRIVER,
   version: manifest.version,
   plugin: new Set(["CONTROLLER_SERVICE", "ONLINE"]),
   controller: new Set([

@@ -1,18 +1,27 @@
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
 import { UsageError } from "../api/errors.ts";
 import { parseKey } from "../api/keys.ts";
 import type { Labels } from "../api/objects.ts";
+import type { Manifest } from "../api/source.ts";
 import { readPaths } from "../input/read.ts";
+import { isWithin } from "../mount/paths.ts";
 import { down } from "./down.ts";
 import { thisMachine } from "./machine.ts";
 import type { Outcome } from "./outcome.ts";
+import { VOLUME_DIRECTORIES } from "./session.ts";
 import { outcomeText } from "./text.ts";
 import { type HostOptions, up } from "./up.ts";
 
+const DEFAULT_TIMEOUT_MS = 60_000;
+
 export interface HostFlags {
+  readonly filename?: readonly string[];
   readonly stateDir: string;
   readonly driver?: string;
   readonly namespace: string;
-  readonly timeout: string;
+  /** In milliseconds. */
+  readonly timeout?: number;
   readonly output: "text" | "json";
   readonly nodeLabel?: readonly string[];
   readonly volumes?: boolean;
@@ -32,14 +41,31 @@ function labelsOf(pairs: readonly string[] = []): Labels {
   );
 }
 
+/** A folder may hold the state directory. What pods keep in their volumes is not to be applied. */
+async function manifestsAt(paths: readonly string[], stateDir: string): Promise<Manifest[]> {
+  const real = (path: string): Promise<string> => realpath(path).catch(() => path);
+  const root = await real(stateDir);
+  const manifests: Manifest[] = [];
+  for (const manifest of (await readPaths(paths)).manifests) {
+    const written = manifest.source?.locate().file ?? "";
+    const file = await real(written);
+    const isData = VOLUME_DIRECTORIES.some((name) => isWithin(join(root, name), file));
+    if (!isData || paths.includes(written)) manifests.push(manifest);
+  }
+  return manifests;
+}
+
 async function optionsOf(paths: readonly string[], flags: HostFlags): Promise<HostOptions> {
-  const { stateDir, driver, namespace, timeout } = flags;
+  const {
+    stateDir,
+    driver,
+    namespace,
+    filename = [],
+    timeout: timeoutMs = DEFAULT_TIMEOUT_MS,
+  } = flags;
   if (stateDir === "") throw new UsageError("--state-dir is empty");
-  if (!/^\d+(\.\d+)?s?$/.test(timeout))
-    throw new UsageError(`--timeout "${timeout}" is not a number of seconds`);
-  const timeoutMs = Number.parseFloat(timeout) * 1000;
   const nodeLabels = labelsOf(flags.nodeLabel);
-  const { manifests } = await readPaths(paths);
+  const manifests = await manifestsAt([...paths, ...filename], stateDir);
   return { stateDir, driver, namespace, timeoutMs, nodeLabels, manifests };
 }
 
@@ -53,6 +79,12 @@ function finish(command: "up" | "down", outcome: Outcome, { output }: HostFlags)
 }
 
 export async function upCommand(paths: readonly string[], flags: HostFlags): Promise<void> {
+  if (paths.length === 0 && !flags.filename) {
+    throw new UsageError(
+      "no manifests were given",
+      "Name files or folders, or - for standard input.",
+    );
+  }
   finish("up", await up(await optionsOf(paths, flags), thisMachine), flags);
 }
 

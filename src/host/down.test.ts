@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { dataObject, fakeMachine, fromSnapshot, snapshotOf } from "../../test/host.ts";
 import { UsageError } from "../api/errors.ts";
@@ -79,6 +79,12 @@ test("asks for the Secret that a deletion needs", async () => {
   ]);
   expect((await host.down({ volumes: true }, [secret])).problems).toEqual([]);
   expect([host.calls.at(-1).request.secrets, host.held.size]).toEqual([{ key: "hunter2" }, 0]);
+});
+
+test("says so if the state directory is a file", async () => {
+  const host = fakeMachine();
+  writeFileSync(host.stateDir, "");
+  await expect(host.up(app)).rejects.toThrow(/as the state directory: it is not a folder$/);
 });
 
 test("with no state there is nothing to do, and nothing is made", async () => {

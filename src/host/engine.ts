@@ -8,6 +8,7 @@ import { contextOf, type Ports } from "../controllers/ports.ts";
 import { type Failure, Runner } from "../controllers/runner.ts";
 import { sidecars } from "../controllers/sidecars.ts";
 import { CsiError, isFinal } from "../csi/errors.ts";
+import { BUILT_IN_DRIVER } from "../driver/name.ts";
 import { messageOf } from "../node/attempts.ts";
 import { VolumeError } from "../node/errors.ts";
 import { type KubeletHost, kubeletHost } from "../node/host.ts";
@@ -15,7 +16,6 @@ import { type Pass, VolumeManager } from "../node/manager.ts";
 import { builtInPlugins } from "../node/plugins/index.ts";
 import { type DataSource, realPaths, secretValues, type VolumeEvent } from "../node/ports.ts";
 import { podsOnNode } from "../rules/indexes.ts";
-import { BUILT_IN_DRIVER } from "./names.ts";
 import { hostRelease, type Session } from "./session.ts";
 import { declareBuiltInDriver, supplyClasses } from "./stand-in.ts";
 

@@ -2,9 +2,10 @@ import { is, isWorkload } from "../api/kinds.ts";
 import { withAnnotations } from "../api/metadata.ts";
 import { annotation, NO_PROVISIONER } from "../api/names.ts";
 import type * as api from "../api/objects.ts";
+import { BUILT_IN_DRIVER } from "../driver/name.ts";
 import { only, without } from "../rules/admission/fields.ts";
 import { templateOf } from "../rules/workloads/template.ts";
-import { BUILT_IN_DRIVER, mark } from "./names.ts";
+import { mark } from "./names.ts";
 
 const containerFields = ["name", "restartPolicy", "resources", "volumeMounts", "volumeDevices"];
 const podFields = ["volumes", "securityContext", "serviceAccountName", "restartPolicy", "overhead"];

@@ -8,4 +8,6 @@ export const mark = {
   standsInFor: "stowage.dev/stands-in-for",
 } as const;
 
-export const BUILT_IN_DRIVER = "csi.stowage.dev";
+export function describeDriver(name: string, endpoint: string | undefined): string {
+  return endpoint === undefined ? "the built-in driver" : `${name} at ${endpoint}`;
+}

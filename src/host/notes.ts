@@ -2,10 +2,11 @@ import { idOf, type Key, keyOf } from "../api/keys.ts";
 import { annotationOf } from "../api/metadata.ts";
 import type { KubeObject } from "../api/objects.ts";
 import { isBound, requestOf } from "../api/storage.ts";
+import { BUILT_IN_DRIVER } from "../driver/name.ts";
 import { classOf, podsOfClaim } from "../rules/indexes.ts";
 import { nextResizeStep } from "../rules/resizing.ts";
 import { PLACEHOLDER_TOKEN, type Standstill } from "./engine.ts";
-import { BUILT_IN_DRIVER, mark } from "./names.ts";
+import { mark } from "./names.ts";
 import type { Note } from "./outcome.ts";
 import { claimReason, type Scene } from "./reasons.ts";
 

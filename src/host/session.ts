@@ -13,11 +13,13 @@ import { defaultVersion, type Release, release } from "../release/release.ts";
 import { DiskState } from "../store/disk.ts";
 import type { Machine } from "./machine.ts";
 import { classKinds } from "./manifests.ts";
-import { mark } from "./names.ts";
+import { describeDriver, mark } from "./names.ts";
 import { HostStore } from "./store.ts";
 
 const STATE_FILE = "state.json";
 const DRIVER_DIRECTORY = "driver";
+/** The parts of a state directory in which volumes lie or are mounted. */
+export const VOLUME_DIRECTORIES: readonly string[] = ["pods", "plugins", DRIVER_DIRECTORY];
 const driversKinds = [
   "Pod",
   "PersistentVolumeClaim",
@@ -50,7 +52,7 @@ export async function hasState(stateDir: string): Promise<boolean> {
   const file = join(stateDir, STATE_FILE);
   // Looked for last, since another process may be making it: it comes before the others.
   const held = await Promise.all(
-    ["pods", "plugins", DRIVER_DIRECTORY].map(async (name) =>
+    VOLUME_DIRECTORIES.map(async (name) =>
       (await namesIn(join(stateDir, name))).length > 0 ? [name] : [],
     ),
   );
@@ -64,11 +66,17 @@ export async function hasState(stateDir: string): Promise<boolean> {
   );
 }
 
+const systemFaults = new Map([
+  ["EEXIST", "it is not a folder"],
+  ["EACCES", "permission denied; run the command with sudo"],
+]);
+
 /** Turns a failed system call on the state directory into advice. */
 export function unusable(stateDir: string): (error: NodeJS.ErrnoException) => never {
   return (error) => {
     if (error.errno === undefined) throw error;
-    throw new UsageError(`cannot use ${stateDir} as the state directory: ${error.message}`);
+    const why = systemFaults.get(error.code ?? "") ?? error.message;
+    throw new UsageError(`cannot use ${stateDir} as the state directory: ${why}`);
   };
 }
 
@@ -86,10 +94,6 @@ function newNode(): Node {
     spec: {},
     status: { allocatable: { cpu: String(availableParallelism()), memory: String(totalmem()) } },
   };
-}
-
-function describeDriver(name: string, endpoint: string | undefined): string {
-  return endpoint === undefined ? "the built-in driver" : `${name} at ${endpoint}`;
 }
 
 /** Whether nothing in the state is a driver's, or waits for one. */

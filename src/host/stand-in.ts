@@ -4,12 +4,13 @@ import { annotation } from "../api/names.ts";
 import type { Claim, KubeObject, Snapshot } from "../api/objects.ts";
 import { classNameOf, namesNoClass } from "../api/storage.ts";
 import { index } from "../api/view.ts";
+import { BUILT_IN_DRIVER } from "../driver/name.ts";
 import { nextClaimStep } from "../rules/binding/claim-step.ts";
 import type { Context } from "../rules/context.ts";
 import { ALL, unboundClaims } from "../rules/indexes.ts";
 import { nextSnapshotStep } from "../rules/snapshots.ts";
 import type { Store } from "../store/store.ts";
-import { BUILT_IN_DRIVER, mark } from "./names.ts";
+import { mark } from "./names.ts";
 
 /** The class of claims and snapshots that name none, where no class is the default. */
 const FALLBACK_CLASS = "stowage";

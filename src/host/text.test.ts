@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fakeMachine } from "../../test/host.ts";
-import { pod } from "../testing/index.ts";
+import { claim, pod } from "../testing/index.ts";
 import { outcomeText } from "./text.ts";
 
 test("flags can be pasted, whatever the paths hold", async () => {
@@ -35,4 +35,12 @@ test("a message cannot move the terminal's cursor", async () => {
   const volumes = [{ name: "v", secret: { secretName: "\u001b[2J" } }];
   const text = outcomeText("up", await fakeMachine().up([pod("p", { spec: { volumes } })]));
   expect(text).toContain("Secret default/\\u001b[2J was not found");
+});
+
+test("down says what it kept", async () => {
+  const host = fakeMachine();
+  await host.up([claim("data")]);
+  expect(outcomeText("down", await host.down())).toMatch(/mounted\. 1 claim kept\.\n$/);
+  const emptied = await host.down({ volumes: true });
+  expect(outcomeText("down", emptied)).toMatch(/mounted\. No claim is left\.\n$/);
 });

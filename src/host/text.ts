@@ -1,5 +1,6 @@
 import { describeKey } from "../api/keys.ts";
 import { counted, printable, shellWord } from "../api/text.ts";
+import { describeDriver } from "./names.ts";
 import type { ContainerOutcome, Outcome, PodOutcome, Problem } from "./outcome.ts";
 
 const signs = { create: "+", update: "~", replace: "±", delete: "-" } as const;
@@ -79,10 +80,11 @@ function verdict(command: "up" | "down", outcome: Outcome): string {
     return problems.length > 0
       ? `${errors} Nothing was changed.`
       : `There is no state in ${stateDir}.`;
-  const by = driver.endpoint ? `${driver.name} at ${driver.endpoint}` : "the built-in driver";
+  const by = describeDriver(driver.name, driver.endpoint);
   if (command === "down") {
     if (problems.length > 0) return `${errors} What is left is recorded; run stowage down again.`;
-    return `Nothing is mounted. ${counted(claims.length, "claim")} kept.`;
+    const kept = claims.length > 0 ? `${counted(claims.length, "claim")} kept` : "No claim is left";
+    return `Nothing is mounted. ${kept}.`;
   }
   const ready = `${pods.filter((pod) => pod.ready).length} of ${counted(pods.length, "pod")} ready, with ${by}.`;
   return problems.length > 0 ? `${ready} ${errors}` : ready;

@@ -1,5 +1,5 @@
 import { lstat, readFile } from "node:fs/promises";
-import { runTo, systemExec } from "./exec.ts";
+import { failure, runTo, systemExec } from "./exec.ts";
 import { remountFlags } from "./flags.ts";
 import { growMounted, prepareDevice } from "./format.ts";
 import {
@@ -51,11 +51,10 @@ async function mount(request: MountRequest, exec: Exec): Promise<void> {
 
 async function unmount(path: string, exec: Exec): Promise<void> {
   for (const { target } of await stackAt(path)) {
-    try {
-      await runTo(`unmount ${path}`, exec, ["umount", "--no-canonicalize", target]);
-    } catch (error) {
-      if (await mountAt(path)) throw error;
-    }
+    const result = await exec.run("umount", ["--no-canonicalize", target]);
+    if (result.status === 0 || !(await mountAt(path))) continue;
+    const stderr = result.stderr.replace(`umount: ${target}: `, "");
+    throw failure(`unmount ${path}`, { ...result, stderr });
   }
 }
 

@@ -20,7 +20,10 @@ test.each([
   ["up secret.yaml", 2, /^error: secret.yaml:5: Secret s: data\[key\] is not base64\n/],
   ["up empty.yaml", 2, /the input has no pod/],
   ["up none.yaml", 2, /none.yaml/],
-  ["up typo.yaml --timeout soon", 2, /is not a number of seconds/],
+  ["up typo.yaml --timeout soon", 2, /Write a duration such as 30s/],
+  ["up -f typo.yaml --timeout 2m", 1, /--> typo.yaml:6/],
+  ["up typo.yaml --timeout 1.5", 1, /--> typo.yaml:6/],
+  ["up", 2, /no manifests were given/],
   ["up typo.yaml --node-label zone", 2, /"zone" is not a label/],
   ["down --only pvc/data", 2, /needs --volumes/],
   ["down --volumes", 0, /^There is no state in /],
@@ -30,4 +33,12 @@ test.each([
   expect(result.stdout + result.stderr).toMatch(output);
   expect(result.stdout + result.stderr).not.toContain("hunter2");
   expect([result.status, existsSync(`${cwd}/state`)]).toEqual([status, false]);
+});
+
+test("takes no manifests from the volumes of a state directory that lies in the folder", async () => {
+  const inVolume = "state/pods/1/volumes/data/typo.yaml";
+  const cwd = folderWith({ [inVolume]: files["typo.yaml"] });
+  const up = (path) => run(["up", path, "--state-dir", "state"], { cwd });
+  expect((await up(".")).stderr).toContain("the input has no pod");
+  expect((await up(inVolume)).stdout).toContain(`--> ${inVolume}:6`);
 });

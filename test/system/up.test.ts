@@ -190,4 +190,24 @@ inPrivateMounts(import.meta.filename, () => {
     expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining("--privileged") });
     expect(fs.existsSync(host.stateDir)).toBe(false);
   });
+
+  test.concurrent("down says what holds a volume, and spares files that lie under it", async (context) => {
+    const host = hostIn(context);
+    const { data } = await host.up(app);
+    // As by a container that started after a reboot, before up did.
+    await mounter.unmount(data);
+    fs.writeFileSync(`${data}/early`, "kept");
+    await host.up(app);
+    const held = fs.openSync(data, "r");
+    const busy = await host.attempt(["down"]).finally(() => fs.closeSync(held));
+    expect(busy.problems[0].message.split(data).slice(1)).toEqual([": target is busy."]);
+    const { problems } = await host.attempt(["down", "--volumes"]);
+    expect(problems).toMatchObject([
+      { fix: expect.stringContaining("while no volume was mounted") },
+    ]);
+    expect(fs.readFileSync(`${data}/early`, "utf8")).toBe("kept");
+    fs.rmSync(`${data}/early`);
+    await host.down("--volumes");
+    host.expectNothingLeft();
+  });
 });

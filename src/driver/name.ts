@@ -1,0 +1,2 @@
+/** On its own, so that knowing it loads nothing of the driver. */
+export const BUILT_IN_DRIVER = "csi.stowage.dev";
