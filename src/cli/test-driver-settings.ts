@@ -11,6 +11,7 @@ import type { Manifest } from "../api/source.ts";
 import { type Settings, secretUses } from "../driver/conformance/settings.ts";
 import { dataIn } from "../host/data.ts";
 import { readPaths } from "../input/read.ts";
+import { secretValues } from "../node/ports.ts";
 import { driverParameters, fsTypeOf, secretReference } from "../rules/provisioning/parameters.ts";
 
 export interface TestDriverFlags {
@@ -68,11 +69,8 @@ async function secretsIn(manifests: readonly Manifest[]): Promise<Map<string, La
   const secrets = new Map<string, Labels>();
   for (const { object } of manifests.filter((each) => each.object.kind === "Secret")) {
     const { name, namespace } = object.metadata;
-    const data = [...((await source.secret(namespace || "default", name)) ?? [])];
-    secrets.set(
-      name,
-      Object.fromEntries(data.map(([key, bytes]) => [key, Buffer.from(bytes).toString()])),
-    );
+    const data = await source.secret(namespace || "default", name);
+    secrets.set(name, secretValues(data ?? new Map()));
   }
   return secrets;
 }

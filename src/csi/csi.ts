@@ -29,7 +29,7 @@ export interface DriverInfo {
 }
 
 /** Never to be logged, reported or stored. */
-export interface WithSecrets {
+interface WithSecrets {
   readonly secrets?: Labels;
 }
 

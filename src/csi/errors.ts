@@ -45,3 +45,7 @@ export function isFinal(error: unknown, call?: "CreateVolume"): boolean {
   if (!(error instanceof CsiError)) return false;
   return !inProgress.has(error.code) || (call !== undefined && error.code === "RESOURCE_EXHAUSTED");
 }
+
+export function cancelled(): CsiError {
+  return new CsiError("CANCELLED", "the call was cancelled");
+}

@@ -77,7 +77,7 @@ export interface CsiNodeService {
 }
 
 /** Both halves of one driver. Its name is `controller.info.name`. */
-export interface CsiDriver {
+export interface DriverServices {
   readonly controller: CsiController;
   readonly node: CsiNodeService;
   /** Lets go of the driver. Its volumes stay mounted. */

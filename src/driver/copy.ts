@@ -1,12 +1,12 @@
 // The copies behind snapshots, clones and restores.
 import { open, stat } from "node:fs/promises";
 import { CsiError } from "../csi/errors.ts";
+import { flush } from "../files/replace.ts";
 import { failure, runTo } from "../mount/exec.ts";
 import { loopsOf } from "../mount/loop.ts";
 import { COPY, copyPath } from "./data.ts";
 import { dataPath, type Host } from "./host.ts";
 import { settledLoops } from "./image.ts";
-import { flush } from "../files/replace.ts";
 import type { Content, Kind } from "./state.ts";
 import { mountedUses } from "./uses.ts";
 

@@ -3,12 +3,12 @@ import { randomBytes } from "node:crypto";
 import { chmod, mkdir, readdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { CsiError } from "../csi/errors.ts";
+import { flush } from "../files/replace.ts";
 import { runTo } from "../mount/exec.ts";
 import { MountError } from "../mount/mounter.ts";
 import { mountsWithin } from "../mount/mountinfo.ts";
 import { removeTree } from "../mount/remove.ts";
 import { dataPath, type Host } from "./host.ts";
-import { flush } from "../files/replace.ts";
 import type { State } from "./state.ts";
 
 export const COPY = [

@@ -21,7 +21,7 @@ export interface DriverOptions {
   readonly backing?: "auto" | Backing;
 }
 
-export interface BuiltInDriver extends ServedDriver {
+interface BuiltInDriver extends ServedDriver {
   /** What new volumes are made of, unless their class says otherwise. */
   readonly backing: Backing;
 }

@@ -1,6 +1,5 @@
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-
 import { UsageError } from "../api/errors.ts";
 import { CsiError } from "../csi/errors.ts";
 import { lockFile } from "../files/lock.ts";

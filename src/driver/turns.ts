@@ -1,4 +1,4 @@
-import { CsiError } from "../csi/errors.ts";
+import { cancelled } from "../csi/errors.ts";
 
 /** Runs the tasks of one key one at a time, in the order in which they came. */
 export class Turns {
@@ -7,7 +7,7 @@ export class Turns {
   /** A task whose caller gave up while it waited is dropped. One that has started runs to its end. */
   take<T>(key: string, signal: AbortSignal | undefined, task: () => Promise<T>): Promise<T> {
     const result = (this.#tails.get(key) ?? Promise.resolve()).then(() => {
-      if (signal?.aborted) throw new CsiError("CANCELLED", "the call was cancelled");
+      if (signal?.aborted) throw cancelled();
       return task();
     });
     const forget = (): void => {

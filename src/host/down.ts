@@ -14,7 +14,7 @@ import { hasState, hostRelease, type Session, unusable, withSession } from "./se
 import { sceneOf, survey } from "./survey.ts";
 import { type HostOptions, prune } from "./up.ts";
 
-export interface DownOptions extends HostOptions {
+interface DownOptions extends HostOptions {
   readonly volumes?: boolean;
   /** With `volumes`: the only claims and snapshots to delete. */
   readonly only?: readonly Key[];

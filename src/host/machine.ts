@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../api/clock.ts";
 import { UsageError } from "../api/errors.ts";
 import { CsiError } from "../csi/errors.ts";
-import type { CsiDriver } from "../csi/node.ts";
+import type { DriverServices } from "../csi/node.ts";
 import { systemExec } from "../mount/exec.ts";
 import { linuxMounter } from "../mount/linux.ts";
 import type { Exec, Mounter } from "../mount/mounter.ts";
@@ -16,8 +16,8 @@ export interface Machine {
   sleep(delayMs: number): Promise<void>;
   /** Throws `UsageError`, with how to get the right. */
   requireRightToMount(): Promise<void>;
-  openBuiltIn(stateDir: string, nodeId: string): Promise<CsiDriver>;
-  connect(endpoint: string): Promise<CsiDriver>;
+  openBuiltIn(stateDir: string, nodeId: string): Promise<DriverServices>;
+  connect(endpoint: string): Promise<DriverServices>;
 }
 
 export const thisMachine: Machine = {

@@ -20,7 +20,7 @@ export interface Change {
   readonly action: "create" | "update" | "replace" | "delete";
 }
 
-export interface VolumeOutcome {
+interface VolumeOutcome {
   /** Its name in the pod. */
   readonly name: string;
   readonly claim?: Key;
@@ -48,7 +48,7 @@ export interface PodOutcome {
   readonly containers: readonly ContainerOutcome[];
 }
 
-export interface ClaimOutcome {
+interface ClaimOutcome {
   readonly object: Key;
   readonly phase: string;
   readonly class: string;
@@ -56,7 +56,7 @@ export interface ClaimOutcome {
   readonly capacity?: string;
 }
 
-export interface SnapshotOutcome {
+interface SnapshotOutcome {
   readonly object: Key;
   readonly ready: boolean;
   readonly size?: string;

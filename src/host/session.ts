@@ -6,7 +6,7 @@ import { annotationOf, withAnnotations, withMetadata } from "../api/metadata.ts"
 import { annotation, label } from "../api/names.ts";
 import type { Labels, Node } from "../api/objects.ts";
 import { socketPathOf } from "../csi/grpc/endpoint.ts";
-import type { CsiDriver } from "../csi/node.ts";
+import type { DriverServices } from "../csi/node.ts";
 import { DIRECTORY_MODE } from "../node/directories.ts";
 import { exists, namesIn } from "../node/files.ts";
 import { defaultVersion, type Release, release } from "../release/release.ts";
@@ -35,7 +35,7 @@ export interface Session {
   readonly root: string;
   readonly store: HostStore;
   readonly nodeName: string;
-  readonly driver: CsiDriver;
+  readonly driver: DriverServices;
   /** Absent for the built-in driver. */
   readonly endpoint?: string;
   save(): Promise<void>;
@@ -131,7 +131,7 @@ export async function withSession<T>(
     .catch(unusable(options.stateDir));
   const store = new HostStore(machine.clock, hostRelease);
   const state = await DiskState.open(join(root, STATE_FILE), store);
-  let driver: CsiDriver | undefined;
+  let driver: DriverServices | undefined;
   try {
     if (!store.node && (await hasState(root))) {
       throw new InputError(

@@ -35,7 +35,7 @@ export async function mountIdOf({ fd }: Pin): Promise<string | undefined> {
   return /^mnt_id:\s*(\d+)$/m.exec(await readFile(`/proc/self/fdinfo/${fd}`, "utf8"))?.[1];
 }
 
-export interface Child {
+interface Child {
   /** In bytes, since a name need not be UTF-8. */
   readonly path: Buffer;
   /** For messages. */

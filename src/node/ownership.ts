@@ -22,7 +22,7 @@ export async function giveToFsGroup(
   host.events.record({ object: pod, type: "Warning", reason: "FailedOwnership", message });
 }
 
-export interface FirstUse {
+interface FirstUse {
   /** Whether the volume was in place before this call. */
   readonly wasPresent: boolean;
   /** Runs every time. */

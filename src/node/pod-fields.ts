@@ -49,7 +49,7 @@ export function podField(pod: Pod, fieldPath: string): string {
   return read(pod) ?? "";
 }
 
-export interface ResourceField {
+interface ResourceField {
   readonly containerName?: string;
   readonly resource: string;
   readonly divisor?: string;

@@ -16,6 +16,8 @@ export function secretValues(data: Data): Labels {
   return Object.fromEntries([...data].map(([key, value]) => [key, Buffer.from(value).toString()]));
 }
 
+export const DEFAULT_TOKEN_SECONDS = 3600;
+
 export interface TokenRequest {
   /** The token is for this pod's service account, and is bound to the pod. */
   readonly pod: Pod;

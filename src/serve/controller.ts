@@ -9,7 +9,7 @@ import { LiveRunner, type PassReport } from "../controllers/live-runner.ts";
 import type { Ports, SidecarOptions } from "../controllers/ports.ts";
 import type { Csi } from "../csi/csi.ts";
 import { CsiError } from "../csi/errors.ts";
-import type { CsiDriver } from "../csi/node.ts";
+import type { DriverServices as CsiDriver } from "../csi/node.ts";
 import { simulatedCsi } from "../csi/simulated.ts";
 import { messageOf } from "../node/attempts.ts";
 import { type DataSource, secretValues } from "../node/ports.ts";

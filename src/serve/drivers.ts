@@ -1,6 +1,6 @@
 import { UsageError } from "../api/errors.ts";
 import { CsiError } from "../csi/errors.ts";
-import type { CsiDriver } from "../csi/node.ts";
+import type { DriverServices as CsiDriver } from "../csi/node.ts";
 import { thisMachine } from "../host/machine.ts";
 import type { Daemon } from "./daemon.ts";
 import type { Term } from "./lease.ts";

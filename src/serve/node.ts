@@ -5,7 +5,7 @@ import { is } from "../api/kinds.ts";
 import type { KubeObject } from "../api/objects.ts";
 import { printable } from "../api/text.ts";
 import { systemTimers } from "../api/timers.ts";
-import type { CsiDriver } from "../csi/node.ts";
+import type { DriverServices as CsiDriver } from "../csi/node.ts";
 import { thisMachine } from "../host/machine.ts";
 import { messageOf } from "../node/attempts.ts";
 import { kubeletHost } from "../node/host.ts";

@@ -10,7 +10,7 @@ import {
 } from "@bufbuild/protobuf";
 import { Client, credentials } from "@grpc/grpc-js";
 import { printable } from "../../api/text.ts";
-import { CsiError, type StatusCode, statusCodes } from "../errors.ts";
+import { CsiError, cancelled, type StatusCode, statusCodes } from "../errors.ts";
 import { type Sensitive, withoutSecrets } from "./redact.ts";
 import { pathOf } from "./wire.ts";
 
@@ -36,10 +36,6 @@ interface CallOptions {
   readonly timeoutMs?: number;
   /** Whether the first answer is the result, even from a driver that is busy or away. */
   readonly isOnce?: boolean;
-}
-
-function cancelled(): CsiError {
-  return new CsiError("CANCELLED", "the call was cancelled");
 }
 
 /** Waits, unless the caller gives up. */

@@ -1,7 +1,7 @@
 import { access, constants, stat } from "node:fs/promises";
 import type { DriverInfo } from "../csi.ts";
 import { CsiError, isFinal } from "../errors.ts";
-import type { CsiDriver } from "../node.ts";
+import type { DriverServices } from "../node.ts";
 import { Channel, pause } from "./channel.ts";
 import { controllerClient } from "./controller-client.ts";
 import { socketPathOf } from "./endpoint.ts";
@@ -86,7 +86,7 @@ async function readInfo(channel: Channel, signal?: AbortSignal): Promise<DriverI
 export async function connectDriver(
   endpoint: string,
   options: ConnectOptions = {},
-): Promise<CsiDriver> {
+): Promise<DriverServices> {
   const path = socketPathOf(endpoint);
   const channel = new Channel(path, options.timeoutMs);
   try {

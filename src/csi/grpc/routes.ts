@@ -107,7 +107,6 @@ function volumeRoutes(driver: ServedDriver): Route[] {
     ),
     route(rpc.controllerExpandVolume, async ({ volumeId, range }, signal) => {
       if (!range) throw new CsiError("INVALID_ARGUMENT", "a capacity range is required");
-
       const { requiredBytes, limitBytes } = range;
       const request = { volumeId, requiredBytes, limitBytes };
       return controller.expand(request, signal);

@@ -39,7 +39,7 @@ export async function inUse(trial: Trial): Promise<OnNode> {
   return new OnNode(await new TestVolume(trial).provision()).up();
 }
 
-export interface Filled {
+interface Filled {
   readonly volume: TestVolume;
   /** Undefined with no Node service, through which alone data can be written. */
   readonly content?: Buffer;

@@ -1,7 +1,7 @@
 import { CsiError, isFinal } from "../../csi/errors.ts";
 import { Broken, type Call, type Trial } from "./trial.ts";
 
-export interface Recipe<T> {
+interface Recipe<T> {
   readonly kind: "volume" | "snapshot";
   readonly name: string;
   /** The first request under this name. */

@@ -15,7 +15,7 @@ export interface Operation {
 }
 
 /** Gives an operation that is not done yet. The one before must have been undone. */
-export type Operations = () => Promise<Operation>;
+type Operations = () => Promise<Operation>;
 
 export interface Step {
   readonly names: readonly [make: string, undo: string];

@@ -30,7 +30,7 @@ export type Answer<T = unknown> =
   | { readonly code: Exclude<StatusCode, "OK">; readonly isFinal: boolean };
 
 /** Something that a call may have made, and that has to go before the check ends. */
-export interface Debt extends Omit<Leftover, "reason"> {
+interface Debt extends Omit<Leftover, "reason"> {
   /** The name of the volume that must outlive it. */
   readonly holds?: string;
   /** Resolves to why it is still there, if it is. */

@@ -3,6 +3,7 @@ import type { ProjectedFile } from "../atomic-writer.ts";
 import { VolumeError } from "../errors.ts";
 import type { KubeletHost } from "../host.ts";
 import { podField, resourceField, sharedUserOf } from "../pod-fields.ts";
+import { DEFAULT_TOKEN_SECONDS } from "../ports.ts";
 
 export type Projection = NonNullable<NonNullable<PodVolume["projected"]>["sources"]>[number];
 
@@ -14,7 +15,6 @@ interface Context {
   readonly defaultMode: number;
 }
 
-const DEFAULT_TOKEN_SECONDS = 3600;
 const kindNames = { secret: "Secret", configMap: "ConfigMap" } as const;
 
 async function keyFiles(

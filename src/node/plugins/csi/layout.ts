@@ -5,6 +5,7 @@ import { escapeName } from "../../directories.ts";
 import { namesIn } from "../../files.ts";
 import type { KubeletHost } from "../../host.ts";
 import type { Place } from "../../plugin.ts";
+import { RECORD_FILE } from "./record.ts";
 
 export const CSI_PLUGIN = "kubernetes.io/csi";
 
@@ -57,7 +58,7 @@ export async function deviceDirs(host: KubeletHost): Promise<string[]> {
     for (const name of await namesIn(join(top, group))) dirs.push(join(top, group, name));
   }
   const isDevice = async (dir: string): Promise<boolean> =>
-    !shared.includes(dir) || (await namesIn(join(dir, "data"))).includes("vol_data.json");
+    !shared.includes(dir) || (await namesIn(join(dir, "data"))).includes(RECORD_FILE);
   const flags = await Promise.all(dirs.map(isDevice));
   return dirs.filter((_, at) => flags[at]);
 }

@@ -6,7 +6,7 @@ import { unless } from "../../../mount/paths.ts";
 import { replaceFile } from "../../../files/replace.ts";
 import { makeDirectory, namesIn, removeEmptyDirectory } from "../../files.ts";
 
-const FILE = "vol_data.json";
+export const RECORD_FILE = "vol_data.json";
 
 const recordText = v.pipe(
   v.string(),
@@ -19,18 +19,19 @@ export type VolumeRecord = v.InferOutput<typeof recordText>;
 
 /** Undefined if it is missing or damaged. */
 export async function readRecord(dir: string): Promise<VolumeRecord | undefined> {
-  const text = await unless(["ENOENT", "ENOTDIR"], readFile(join(dir, FILE), "utf8"));
+  const text = await unless(["ENOENT", "ENOTDIR"], readFile(join(dir, RECORD_FILE), "utf8"));
   const parsed = v.safeParse(recordText, text);
   return parsed.success ? parsed.output : undefined;
 }
 
 /** Removes the record, what an interrupted write of it left, and its directory. */
 export async function removeRecord(dir: string): Promise<void> {
-  for (const name of await namesIn(dir)) if (name.startsWith(FILE)) await rm(join(dir, name));
+  for (const name of await namesIn(dir))
+    if (name.startsWith(RECORD_FILE)) await rm(join(dir, name));
   await removeEmptyDirectory(dir);
 }
 
-export interface RecordedCall {
+interface RecordedCall {
   readonly dir: string;
   readonly record: VolumeRecord;
   call(): Promise<void>;
@@ -46,7 +47,7 @@ export async function callRecorded(step: RecordedCall): Promise<void> {
   const isFirst = (await readRecord(step.dir)) === undefined;
   if (isFirst) {
     await makeDirectory(step.dir);
-    await replaceFile(join(step.dir, FILE), `${JSON.stringify(step.record)}\n`);
+    await replaceFile(join(step.dir, RECORD_FILE), `${JSON.stringify(step.record)}\n`);
   }
   try {
     await step.call();

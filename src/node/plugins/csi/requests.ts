@@ -8,12 +8,11 @@ import { VolumeError } from "../../errors.ts";
 import type { KubeletHost } from "../../host.ts";
 import type { Mount } from "../../plugin.ts";
 import { serviceAccountOf } from "../../pod-fields.ts";
-import { secretValues } from "../../ports.ts";
+import { DEFAULT_TOKEN_SECONDS, secretValues } from "../../ports.ts";
 import { isBlock, mountOptionsOf } from "../../spec.ts";
 import type { VolumeRecord } from "./record.ts";
 
 const PREFIX = "csi.storage.k8s.io/";
-const DEFAULT_TOKEN_SECONDS = 3600;
 
 /** One pod's use of one volume, with its driver. */
 export interface CsiMount extends Mount {
