@@ -4,7 +4,7 @@ const chunkImport = /^import \{([\w\s,$]*)\} from ("\.\/[\w-]+\.js");$/gm;
 const exportList = /^export \{([\w\s,$]*)\};$/m;
 
 /**
- * Turns one of esbuild's chunks into CommonJS: Node 20 can cache only scripts, and esbuild can
+ * Turns one of esbuild's chunks into a CommonJS function: Node 20 can cache only scripts, and esbuild can
  * split only modules. Names pass between chunks as plain values. esbuild's own conversion would put
  * two getters in the way of every call.
  */
@@ -28,5 +28,5 @@ export async function asScript(chunk) {
     minifyWhitespace: true,
     lineLimit: 200,
   });
-  return code;
+  return `(function (module, require) {"use strict";${code}\n})`;
 }

@@ -1,7 +1,7 @@
 // Builds the package into dist/. Given a folder, it builds only the command, into that folder.
 import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { asScript } from "./as-script.js";
 import { licenceNotices } from "./licences.js";
@@ -37,10 +37,32 @@ function markAs(type, folder) {
 }
 
 /** Runs a typical plan for its bytecode. Whether the plan is right is for the tests to say. */
-function warmUp(command, format) {
-  const args = ["--require", "./scripts/warm-up.cjs", command, ...shopPlan, "-o", format];
+function warmUp(command, plan) {
+  const args = ["--require", "./scripts/warm-up.cjs", command, ...plan];
   // V8 takes bytecode only from a run with the same flags, so NODE_OPTIONS is left out.
   spawnSync(process.execPath, args, { cwd: root, env: {}, stdio: "ignore" });
+}
+
+/** What a plan of files loads, with the report as text or JSON. */
+const planEntries = [
+  "src/cli/main.ts",
+  "src/cli/plan-command.ts",
+  "src/findings/catalogue.ts",
+  "src/report/text.ts",
+  "src/report/json.ts",
+];
+
+/** The names of the chunks that those entries need. */
+function planChunks({ outputs }) {
+  const paths = new Set(
+    Object.keys(outputs).filter((path) => planEntries.includes(outputs[path].entryPoint)),
+  );
+  for (const path of paths) {
+    for (const each of outputs[path].imports) {
+      if (each.kind === "import-statement" && !each.external) paths.add(each.path);
+    }
+  }
+  return new Set([...paths].map((path) => basename(path)));
 }
 
 /** Gives the files that went in. */
@@ -57,11 +79,19 @@ async function buildCommand(folder) {
   const scripts = await Promise.all(outputFiles.map(({ text }) => asScript(text)));
   rmSync(outdir, { recursive: true, force: true });
   mkdirSync(outdir, { recursive: true });
-  outputFiles.forEach(({ path }, at) => writeFileSync(path, scripts[at]));
+  const packed = planChunks(metafile);
+  const pack = [];
+  for (const [at, { path }] of outputFiles.entries()) {
+    if (packed.has(basename(path))) pack.push(`"./${basename(path)}": ${scripts[at]}`);
+    else writeFileSync(path, scripts[at]);
+  }
+  writeFileSync(join(outdir, "pack.js"), `({\n${pack.join(",\n")}\n})`);
   markAs("commonjs", folder);
   const command = join(folder, "stowage.js");
   copyFileSync(join(root, "scripts/launcher.cjs"), command);
-  for (const format of ["text", "json"]) warmUp(command, format);
+  for (const plan of [shopPlan, [...shopPlan, "-o", "json"], ["plan", "examples/shop/deployed"]]) {
+    warmUp(command, plan);
+  }
   return Object.keys(metafile.inputs);
 }
 

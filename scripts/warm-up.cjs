@@ -2,7 +2,6 @@
 const { writeFileSync } = require("node:fs");
 
 process.on("exit", () => {
-  for (const { script, cache } of require(process.argv[1]).values()) {
-    writeFileSync(cache, script.createCachedData());
-  }
+  const { pack, cache } = require(process.argv[1]);
+  writeFileSync(cache, pack.createCachedData());
 });

@@ -25,7 +25,7 @@ process.on("uncaughtException", (error) => {
 });
 
 const isPlugin = basename(process.argv[1] ?? "").startsWith("kubectl-");
-const program = programCalled(isPlugin ? "kubectl stowage" : "stowage");
+const program = programCalled(isPlugin ? "kubectl stowage" : "stowage", process.argv[2]);
 
 // The process ends by itself: process.exit would cut off output that a pipe has yet to take.
 program.parseAsync().catch((error: unknown) => {

@@ -13,19 +13,19 @@ import { addTestDriver } from "./test-driver.ts";
 import { addTranslate } from "./translate.ts";
 import { addUp } from "./up.ts";
 
-const commands = [
-  addPlan,
-  addExplain,
-  addDump,
-  addPlugins,
-  addTranslate,
-  addMigrate,
-  addUp,
-  addDown,
-  addServe,
-  addTestDriver,
-  addCompletion,
-];
+const commands = new Map([
+  ["plan", addPlan],
+  ["explain", addExplain],
+  ["dump", addDump],
+  ["plugins", addPlugins],
+  ["translate", addTranslate],
+  ["migrate", addMigrate],
+  ["up", addUp],
+  ["down", addDown],
+  ["serve", addServe],
+  ["test-driver", addTestDriver],
+  ["completion", addCompletion],
+]);
 
 const help = `
 Start with:
@@ -33,8 +33,11 @@ Start with:
   stowage plan --cluster                       what is stuck, and why?
   stowage explain pvc/shop/data --cluster      what about this claim?`;
 
-/** Every command, declared but not yet loaded. Usage errors throw instead of ending the process. */
-export function programCalled(name: string): Command {
+/**
+ * The commands, declared but not yet loaded: only the one that `word` names, if it names one.
+ * Usage errors throw instead of ending the process.
+ */
+export function programCalled(name: string, word = ""): Command {
   const program = new Command(name)
     .description(manifest.description)
     .version(manifest.version)
@@ -42,6 +45,7 @@ export function programCalled(name: string): Command {
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .addHelpText("after", help)
     .exitOverride();
-  for (const add of commands) add(program);
+  const named = commands.get(word);
+  for (const add of named ? [named] : commands.values()) add(program);
   return program;
 }

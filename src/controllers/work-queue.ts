@@ -90,7 +90,8 @@ export function feeding(queues: readonly WorkQueue[]): Listener {
   return (event) => {
     const { kind } = event;
     let listeners = byKind.get(kind);
-    if (!listeners) byKind.set(kind, (listeners = queues.flatMap((each) => each.listenersFor(kind))));
+    if (!listeners)
+      byKind.set(kind, (listeners = queues.flatMap((each) => each.listenersFor(kind))));
     for (const listener of listeners) listener(event);
   };
 }

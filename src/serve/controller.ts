@@ -9,7 +9,7 @@ import { LiveRunner, type PassReport } from "../controllers/live-runner.ts";
 import type { Ports, SidecarOptions } from "../controllers/ports.ts";
 import type { Csi } from "../csi/csi.ts";
 import { CsiError } from "../csi/errors.ts";
-import type { DriverServices as CsiDriver } from "../csi/node.ts";
+import type { DriverServices } from "../csi/node.ts";
 import { simulatedCsi } from "../csi/simulated.ts";
 import { messageOf } from "../node/attempts.ts";
 import { type DataSource, secretValues } from "../node/ports.ts";
@@ -59,7 +59,7 @@ async function secretIn(
   throw new CsiError("FAILED_PRECONDITION", `Secret ${namespace}/${name} was not found`);
 }
 
-function csiOf(drivers: ReadonlyMap<string, CsiDriver>, term: Term): Csi {
+function csiOf(drivers: ReadonlyMap<string, DriverServices>, term: Term): Csi {
   const services = new Map(
     [...drivers].map(([name, { controller }]) => [name, fencedService(controller, term)]),
   );
@@ -104,7 +104,7 @@ function passReporter(
 function leader(
   options: ControllerOptions,
   parts: readonly Part[],
-  drivers: ReadonlyMap<string, CsiDriver>,
+  drivers: ReadonlyMap<string, DriverServices>,
 ): Leader {
   const {
     simulateDrivers: isSimulated = false,

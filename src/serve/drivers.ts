@@ -1,6 +1,6 @@
 import { UsageError } from "../api/errors.ts";
 import { CsiError } from "../csi/errors.ts";
-import type { DriverServices as CsiDriver } from "../csi/node.ts";
+import type { DriverServices } from "../csi/node.ts";
 import { thisMachine } from "../host/machine.ts";
 import type { Daemon } from "./daemon.ts";
 import type { Term } from "./lease.ts";
@@ -9,8 +9,8 @@ import type { Term } from "./lease.ts";
 export async function connectDrivers(
   daemon: Daemon,
   endpoints: readonly string[],
-): Promise<Map<string, CsiDriver>> {
-  const drivers = new Map<string, CsiDriver>();
+): Promise<Map<string, DriverServices>> {
+  const drivers = new Map<string, DriverServices>();
   for (const endpoint of endpoints) {
     const driver = await thisMachine.connect(endpoint);
     daemon.atEnd(() => driver.close());

@@ -5,7 +5,7 @@ import { is } from "../api/kinds.ts";
 import type { KubeObject } from "../api/objects.ts";
 import { printable } from "../api/text.ts";
 import { systemTimers } from "../api/timers.ts";
-import type { DriverServices as CsiDriver } from "../csi/node.ts";
+import type { DriverServices } from "../csi/node.ts";
 import { thisMachine } from "../host/machine.ts";
 import { messageOf } from "../node/attempts.ts";
 import { kubeletHost } from "../node/host.ts";
@@ -79,7 +79,11 @@ function passReporter(daemon: Daemon): AgentOptions["onPass"] {
   };
 }
 
-function leader(nodeName: string, root: string, drivers: ReadonlyMap<string, CsiDriver>): Leader {
+function leader(
+  nodeName: string,
+  root: string,
+  drivers: ReadonlyMap<string, DriverServices>,
+): Leader {
   return async (daemon, cluster, term) => {
     const { transport, release } = cluster;
     let running: Promise<void> | undefined;

@@ -143,7 +143,8 @@ export class MemoryStore implements Store {
     if (isDeleting(stored) && !now) return;
     const waitsForKubelet = is("Pod", stored) && stored.spec.nodeName && !isFinished(stored);
     this.#write(stored, {
-      deletionTimestamp: stored.metadata.deletionTimestamp ?? timestamp(this.#options.clock.nowMs()),
+      deletionTimestamp:
+        stored.metadata.deletionTimestamp ?? timestamp(this.#options.clock.nowMs()),
       deletionGracePeriodSeconds: waitsForKubelet && !now ? GRACE_SECONDS : 0,
     });
   }

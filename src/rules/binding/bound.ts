@@ -1,5 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { amended, annotationOf, hasFinalizer, withAnnotations, withFinalizer } from "../../api/metadata.ts";
+import {
+  amended,
+  annotationOf,
+  hasFinalizer,
+  withAnnotations,
+  withFinalizer,
+} from "../../api/metadata.ts";
 import { annotation, finalizer } from "../../api/names.ts";
 import type { Claim, ObjectReference, Volume } from "../../api/objects.ts";
 import { reclaimPolicyOf } from "../../api/storage.ts";
@@ -35,13 +41,10 @@ export function claimBoundTo(claim: Claim, volume: Volume): Claim {
   const volumeName = volume.metadata.name;
   const isNamed = claim.spec.volumeName === volumeName;
   if (isNamed && annotationOf(claim, annotation.bindCompleted) !== undefined) return claim;
-  return withAnnotations(
-    amended(claim, { spec: amended(claim.spec, { volumeName }) }),
-    {
-      [annotation.bindCompleted]: "yes",
-      ...(!isNamed && { [annotation.boundByController]: "yes" }),
-    },
-  );
+  return withAnnotations(amended(claim, { spec: amended(claim.spec, { volumeName }) }), {
+    [annotation.bindCompleted]: "yes",
+    ...(!isNamed && { [annotation.boundByController]: "yes" }),
+  });
 }
 
 export function withBoundStatus(claim: Claim, volume: Volume): Claim {
