@@ -4,6 +4,7 @@ import { Aliases } from "./aliases.ts";
 import { jsonEnd } from "./json-end.ts";
 import { TOO_DEEP } from "./limits.ts";
 import { Place, type TextFile } from "./locate.ts";
+import { isPullNotice, refusePrintout } from "./printouts.ts";
 import { readYaml } from "./yaml.ts";
 
 export interface Document {
@@ -62,11 +63,13 @@ function isEmpty(value: unknown): boolean {
 
 /** The documents of a YAML stream, or JSON objects one after another, without the empty ones. */
 export function documentsOf(file: TextFile): Document[] {
+  refusePrintout(file);
   const { text } = file;
   const aliases = new Aliases(text.length);
   const documents: Document[] = [];
   const add = (value: unknown, start: number, end: number): void => {
-    if (!isEmpty(value)) documents.push({ value, place: Place.ofDocument(file, start, end) });
+    if (isEmpty(value) || isPullNotice(value)) return;
+    documents.push({ value, place: Place.ofDocument(file, start, end) });
   };
   for (let start = 0; start < text.length; ) {
     const brace = jsonAt(text, start);

@@ -1,6 +1,6 @@
 import { MAX_DEPTH } from "./limits.ts";
 
-export type JsonEnd = number | { readonly problem: "too-deep" | "unclosed"; readonly at: number };
+type JsonEnd = number | { readonly problem: "too-deep" | "unclosed"; readonly at: number };
 
 /**
  * Up to the next bracket, or string with an escape. It is twice as fast as a loop over characters,

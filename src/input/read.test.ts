@@ -9,6 +9,7 @@ import { readPaths, readString } from "./read.ts";
 
 const yaml = (name: string, rest = "") =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n${rest}`;
+const pulled = "Pulled: registry.example/charts/app:1.2.3\nDigest: sha256:32d95bdf\n";
 const object = (name: string) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } });
 const json = (name: string) => JSON.stringify(object(name));
 const list = (...items: unknown[]) => ({ apiVersion: "v1", kind: "List", items });
@@ -30,6 +31,8 @@ describe("documents", () => {
   test.each([
     ["a stream", `${yaml("a")}---\n${yaml("b")}`, ["a", "b"], 2],
     ["empty documents", `---\n# Source: x\n---\n${yaml("a")}--- # c\nnull\n---\n{}\n---`, ["a"], 1],
+    ["a chart from a registry", `${pulled}---\n${yaml("a")}`, ["a"], 1],
+    ["one that then fails to render", pulled, [], 0],
     ["nothing", "# only a comment\n", [], 0],
     ["end marks and directives", `%YAML 1.1\n---\n${yaml("a")}...\n${yaml("b")}`, ["a", "b"], 2],
     ["CRLF", `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r\n"), ["a", "b"], 2],
@@ -121,7 +124,22 @@ describe("errors", () => {
       "f:7: this is not a Kubernetes object: it has no apiVersion and no kind",
     ],
     ["kind: Pod", "f:1: this is not a Kubernetes object: it has no apiVersion"],
-    ["NAME   STATUS\ndata   Bound", "f:1: this is not a Kubernetes object: it has no fields"],
+    ["some prose", "f:1: this is not a Kubernetes object: it has no fields"],
+    ["NAME   STATUS\ndata   Bound", "f: this is a table, not Kubernetes objects"],
+    [
+      "NAMESPACE   NAME   STATUS\nshop   data   Bound",
+      "f: this is a table, not Kubernetes objects",
+    ],
+    ["persistentvolumeclaim/data\n", "f: this is a list of names, not Kubernetes objects"],
+    [
+      "Name:          data\nNamespace:     shop\nAnnotations:   a: yes\n",
+      "f: this is the output of kubectl describe, not Kubernetes objects",
+    ],
+    [
+      `NAME: app\nLAST DEPLOYED: Fri Dec 25 18:41:28 2026\nMANIFEST:\n---\n${yaml("a")}`,
+      "f: this is Helm's account of a release, not Kubernetes objects",
+    ],
+    [`${pulled}kind: Pod`, "f:1: this is not a Kubernetes object: it has no apiVersion"],
     [`[${json("a")}]`, "f:1: this is not a Kubernetes object, but a bare list"],
     ["kind: List\nitems:\n- null\n- 5", "f:4: this is not a Kubernetes object: it has no fields"],
     ["kind: List\nitems: {}", "f:2: items must be a list"],
@@ -371,5 +389,11 @@ describe("paths", () => {
     const file = join(folderWith({ f: "" }), "f");
     truncateSync(file, 500 * 2 ** 20 + 1);
     await expect(readPaths([file])).rejects.toThrow("larger than 500 MiB");
+  });
+});
+
+test("a URL is refused, with the command that pipes it in", async () => {
+  await expect(readPaths(["https://example.invalid/a.yaml?b&c"])).rejects.toMatchObject({
+    hint: "curl -fsSL 'https://example.invalid/a.yaml?b&c' | stowage plan -",
   });
 });

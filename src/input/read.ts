@@ -1,10 +1,18 @@
 import { statSync } from "node:fs";
+import { InputError } from "../api/errors.ts";
+import { shellWord } from "../api/text.ts";
 import { Collector, type Input } from "./collector.ts";
 import { filesIn, refuseSources } from "./folders.ts";
 import { TextFile } from "./locate.ts";
 import { readText, STDIN, unreadable } from "./text.ts";
 
 export type { Input };
+
+function refuseUrl(path: string): void {
+  if (!/^https?:\/\//.test(path)) return;
+  const hint = `curl -fsSL ${shellWord(path)} | stowage plan -`;
+  throw new InputError({ file: path }, "Stowage downloads nothing, so pipe it in", hint);
+}
 
 function isFolder(path: string): boolean {
   try {
@@ -18,6 +26,7 @@ function isFolder(path: string): boolean {
 export async function readPaths(paths: readonly string[]): Promise<Input> {
   const collector = new Collector();
   for (const path of paths) {
+    refuseUrl(path);
     if (isFolder(path)) {
       for await (const file of filesIn(path)) collector.addIfManifest(await readText(file));
     } else {
