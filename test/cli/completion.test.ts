@@ -1,5 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { command, runProgram } from "./run.ts";
+import { command, folderWith, run, runProgram } from "./run.ts";
 
 /** What bash offers for a line, through the printed script. */
 async function tab(line) {
@@ -21,8 +22,33 @@ test.each([
   ["plan --deployer ", "helm argocd flux kubectl"],
   ["plan --ignore data-d", "data-deleted"],
   ["explain claim-l", "claim-listed-twice claim-lost"],
+  ["explain -o json multi", "multi-attach"],
+  ["explain pvc/data multi", ""],
+  ["plan --output = js", "json"],
+  ["explain --output =", "text json"],
+  ["plan --state plugins --up", "--upgrade-to"],
+  ["completion fish ", ""],
   ["plan --state ", ""],
   ["plan ", ""],
 ])("%j completes to %j", async (line, expected) => {
   expect(await tab(line)).toBe(expected);
+});
+
+test("zsh and fish leave a flag joined to its value", async () => {
+  expect((await run(["complete", "--", "plan", "--output=js"])).stdout).toBe("--output=json\n");
+});
+
+test.skipIf(spawnSync("fish", ["--version"]).error).each([
+  ["stowage pl", "plan plugins"],
+  ["stowage explain -o ", "json text"],
+  ["stowage plan pl", "plain.yaml"],
+])("fish completes %j to %j", async (line, expected) => {
+  const script = `function stowage; $NODE $COMMAND $argv; end
+    stowage completion fish | source
+    complete -C $argv[1]`;
+  const { stdout } = await runProgram("fish", ["--no-config", "-c", script, line], {
+    cwd: folderWith({ "plain.yaml": "" }),
+    env: { NODE: process.execPath, COMMAND: command },
+  });
+  expect(stdout.match(/^\S+/gm)?.join(" ")).toBe(expected);
 });
