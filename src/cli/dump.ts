@@ -3,7 +3,8 @@ import { addClusterFlags, type ClusterFlags } from "./cluster-flags.ts";
 import { repeated } from "./repeated.ts";
 
 const help = `
-A dump leaves out Secrets, ConfigMaps, environments and commands, and never writes to the cluster.
+A dump leaves out Secrets, ConfigMaps, environments and commands.
+It never writes to the cluster.
 
 Examples:
   stowage dump > cluster.json

@@ -4,11 +4,11 @@ import { addPlanFlags } from "./plan-flags.ts";
 
 const help = `
 Examples:
-  stowage explain pvc/data -n shop --cluster
-  stowage explain pod/shop/db-0 --state dump.json
-  stowage explain sts/db manifests/
-  stowage explain multi-attach
-  stowage explain
+  stowage explain pvc/data -n shop --cluster       # a claim in the cluster
+  stowage explain pod/shop/db-0 --state dump.json  # a pod in a dump
+  stowage explain sts/db manifests/                # a workload, once applied
+  stowage explain multi-attach                     # a finding's page
+  stowage explain                                  # every finding's code
 
 Exit status: 0, whatever it finds; 2 for bad usage or input.`;
 
@@ -27,10 +27,7 @@ export function addExplain(program: Command): void {
     )
     .addHelpText("after", help)
     .action(async (subject: string | undefined, paths: string[], flags: ExplainFlags) => {
-      const { explainCode, explainKey } = await import("./explain-command.ts");
-      const isKey = subject?.includes("/");
-      process.stdout.write(
-        await (subject && isKey ? explainKey(subject, paths, flags) : explainCode(subject, flags)),
-      );
+      const { explainSubject } = await import("./explain-command.ts");
+      process.stdout.write(await explainSubject(subject, paths, flags));
     });
 }

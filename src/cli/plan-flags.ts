@@ -26,17 +26,17 @@ export function addPlanFlags(command: Command): Command {
     .option("--kubernetes-version <1.N>", "the release (default: the cluster's or its kubelets')")
     .option("--feature-gates <A=true,...>", "storage feature gates (repeatable)", repeated)
     .optionsGroup("The change:")
-    .option("-f, --filename <path>", "as a path argument (repeatable)", repeated)
-    .option("-n, --namespace <name>", "for objects that name none")
+    .option("-f, --filename <path>", "the same as a path (repeatable)", repeated)
+    .option("-n, --namespace <name>", "the namespace of objects that name none")
     .option(
       "--previous <path>",
-      "the manifests applied last time; what the new ones lack is pruned",
+      "the manifests applied last time; what the new ones lack is pruned (repeatable)",
       repeated,
     )
     .addOption(
       new Option(
         "--deployer <name>",
-        "whose rules for pruning and hooks apply (default: what labels show, else helm)",
+        "whose rules for pruning and hooks apply; by default what labels show, else helm",
       ).choices(["helm", "argocd", "flux", "kubectl"]),
     )
     .option(

@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import { type Format, formats, render } from "../report/render.ts";
 import { addPlanFlags, type PlanFlags } from "./plan-flags.ts";
-import { repeated } from "./repeated.ts";
 
 interface Flags extends PlanFlags {
   readonly output: Format;
@@ -12,12 +11,12 @@ const failing = { error: ["error"], warning: ["error", "warning"], never: [] } a
 
 const help = `
 Examples:
-  helm template app ./chart | stowage plan -
+  helm template app ./chart | stowage plan -         # will these work?
+  stowage plan --cluster                             # what is stuck, and why?
+  stowage plan next/ --previous deployed/ --cluster  # what does it delete?
+  stowage plan --cluster --drain node-1              # do its pods come back?
+  stowage plan --cluster --upgrade-to 1.35           # what stops working?
   kubectl get pvc,pv,sc,pods,nodes -A -o yaml | stowage plan -
-  stowage plan --cluster
-  stowage plan next/ --previous deployed/ --cluster
-  stowage plan --cluster --drain node-1
-  stowage plan --cluster --upgrade-to 1.31
 
 Exit status: 0 fine, 1 findings at the --fail-on level, 2 bad usage or input.`;
 
@@ -36,8 +35,8 @@ export function addPlan(program: Command): void {
     )
     .option(
       "--ignore <code[:key]>",
-      "leave a finding out, everywhere or on one object (repeatable)",
-      repeated,
+      "leave findings out, everywhere or on one object (repeatable, or with commas)",
+      (text, earlier: string[] = []) => [...earlier, ...text.split(",")],
     )
     .addHelpText("after", help)
     .action(async (paths: string[], flags: Flags) => {

@@ -52,6 +52,10 @@ test("its JSON has the fields of the schema, and no others", async () => {
 
 test.each([
   [["multi-atach"], "did you mean multi-attach?"],
+  [["error[multi-attach]"], "did you mean multi-attach?"],
+  [["pvc", "data", "--cluster"], "join the kind to the name: pvc/data"],
+  [["broken.yaml"], "stowage explain pvc/NAME broken.yaml"],
+  [["./broken.yaml"], "stowage explain pvc/NAME ./broken.yaml"],
   [["pvc/data"], "there is no input"],
   [["pvc/a/b/c", "broken.yaml"], "is not an object key"],
   [["pvc/date", "broken.yaml"], "did you mean persistentvolumeclaim/default/data?"],

@@ -26,6 +26,7 @@ test.each([
   [["--ignore", "class-not-found"], 0],
   [["--ignore", "class-not-found:pvc/data"], 0],
   [["--ignore", "class-not-found:pvc/other"], 1],
+  [["--ignore", "waiting,class-not-found:pvc/data"], 0],
   [["--ignore", "class-not-fund"], 2],
   [["--kubernetes-version", "1.99"], 2],
   [["--feature-gates", "NoSuchGate=true"], 2],
