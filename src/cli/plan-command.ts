@@ -3,6 +3,7 @@ import { counted, listed, printable } from "../api/text.ts";
 import { type Run, runPlan } from "../plan/run.ts";
 import { gather } from "../plan/sources.ts";
 import { parseGates } from "../release/release.ts";
+import { type Terminal, terminalOf } from "../report/terminal.ts";
 import type { PlanFlags } from "./plan-flags.ts";
 
 /** Runs the plan that the flags describe, and passes its warnings to standard error. */
@@ -40,10 +41,7 @@ export async function planFrom(given: readonly string[], flags: PlanFlags): Prom
   return run;
 }
 
-export function terminal(): { readonly columns: number; readonly colour: boolean } {
+export function terminal(): Terminal {
   const { isTTY, columns } = process.stdout;
-  return {
-    columns: isTTY && columns > 0 ? columns : 80,
-    colour: Boolean(isTTY) && process.stdout.hasColors(),
-  };
+  return terminalOf(isTTY ? { columns, colour: process.stdout.hasColors() } : {});
 }

@@ -6,7 +6,7 @@ import type { Deployer } from "../rules/deployers/deployers.ts";
 import bundled from "./examples.json" with { type: "json" };
 
 /** The files of one folder of examples/findings, by name. */
-export type Example = Readonly<Record<string, string>>;
+type Example = Readonly<Record<string, string>>;
 
 /** A copy of examples/findings, which examples.test.ts keeps current. */
 export function exampleOf(code: Code): Example {

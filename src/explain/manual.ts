@@ -1,7 +1,8 @@
 import { type Code, catalogue } from "../findings/catalogue.ts";
 import { runPlan } from "../plan/run.ts";
+import { hanging, paint, type Terminal } from "../report/terminal.ts";
 import { exampleOf, partsOf, planOf } from "./examples.ts";
-import { bold, planParagraphs, type Terminal, wrapped } from "./layout.ts";
+import { planParagraphs } from "./paragraphs.ts";
 import written from "./pages.json" with { type: "json" };
 
 interface Page {
@@ -26,7 +27,7 @@ export function codeList(): object {
 export function codeListText(terminal: Terminal): string {
   const width = Math.max(...Object.keys(catalogue).map(({ length }) => length));
   const rows = Object.entries(catalogue).flatMap(([code, { severity, title }]) =>
-    wrapped(terminal, `${code.padEnd(width)}  ${severity.padEnd("warning".length)}  `, title),
+    hanging(terminal, `${code.padEnd(width)}  ${severity.padEnd("warning".length)}  `, title),
   );
   return `${rows.join("\n")}\n\n\`stowage explain CODE\` prints a code's page.\n`;
 }
@@ -54,14 +55,14 @@ export async function pageText(code: Code, terminal: Terminal): Promise<string> 
   const output = (
     await planParagraphs(run, shown, { ...terminal, columns: terminal.columns - 4 })
   ).slice(1, -1);
-  const prose = (text: string): string => wrapped(terminal, "  ", text).join("\n");
+  const prose = (text: string): string => hanging(terminal, "  ", text).join("\n");
   const section = (heading: string, text: string): string =>
-    `${bold(terminal, heading)}\n${prose(text)}`;
+    `${paint(terminal, "bold", heading)}\n${prose(text)}`;
   const files = Object.keys(example)
     .filter((name) => name !== "healthy.yaml")
     .map((name) => `  ${name}:\n${indented(partsOf(example[name]).yaml, "    ")}`);
   const paragraphs = [
-    bold(terminal, wrapped(terminal, `${severity}[${code}]: `, title).join("\n")),
+    paint(terminal, "bold", hanging(terminal, `${severity}[${code}]: `, title).join("\n")),
     section("What it means", meaning),
     section("Why Kubernetes does it", why),
     section("Example", broken.story),

@@ -1,29 +1,27 @@
 import { describeKey, splitKey } from "../api/keys.ts";
 import { counted } from "../api/text.ts";
 import { groupName } from "../findings/node-reasons.ts";
-import { duration } from "../findings/words.ts";
+import { columnWidth, duration } from "../findings/words.ts";
 import type { Run } from "../plan/run.ts";
+import { hanging, paint, type Terminal } from "../report/terminal.ts";
 import type { Candidates, Explanation, Said, Step } from "./explanation.ts";
-import { bold, planParagraphs, type Terminal, wrapped } from "./layout.ts";
+import { planParagraphs } from "./paragraphs.ts";
 
 const MOST_CANDIDATES = 20;
-/** A longer name has its verdict on the next line. */
-const MOST_NAME_COLUMNS = 30;
 
 function candidateLines(all: readonly Candidates[], terminal: Terminal): string[] {
   const rows = all.slice(0, MOST_CANDIDATES).map(({ objects, verdict }) => {
     const names = objects.slice(0, 2).map((key) => splitKey(key).id);
     return { name: groupName({ names, count: objects.length }), verdict };
   });
-  const lengths = rows.map(({ name }) => name.length).filter((each) => each <= MOST_NAME_COLUMNS);
-  const width = Math.max(0, ...lengths);
+  const width = columnWidth(rows.map(({ name }) => name));
   const omitted = all.length - rows.length;
   return [
     all[0]?.objects[0]?.startsWith("node/") ? "  Nodes:" : "  Volumes:",
     ...rows.flatMap(({ name, verdict }) =>
       name.length > width
-        ? [`    ${name}`, ...wrapped(terminal, " ".repeat(width + 6), verdict)]
-        : wrapped(terminal, `    ${name.padEnd(width)}  `, verdict),
+        ? [`    ${name}`, ...hanging(terminal, " ".repeat(width + 6), verdict)]
+        : hanging(terminal, `    ${name.padEnd(width)}  `, verdict),
     ),
     ...(omitted > 0 ? [`    and ${counted(omitted, "more verdict")}. -o json lists all.`] : []),
   ];
@@ -45,13 +43,13 @@ function heading({ object, state, was, detail }: Step): string {
 
 function stepLines(step: Step, nowMs: number, terminal: Terminal): string[] {
   const { verdicts, candidates, events, omitted } = step;
-  const title = wrapped({ ...terminal, columns: terminal.columns - 4 }, "", heading(step));
+  const title = hanging(terminal, "", heading(step), 4);
   return [
-    ...title.map((line, at) => bold(terminal, at === 0 ? line : `    ${line}`)),
-    ...verdicts.flatMap((text) => wrapped(terminal, "  ", text)),
+    ...title.map((line) => paint(terminal, "bold", line)),
+    ...verdicts.flatMap((text) => hanging(terminal, "  ", text)),
     ...(candidates.length > 0 ? candidateLines(candidates, terminal) : []),
     ...(events.length > 0 ? ["  The cluster says:"] : []),
-    ...events.flatMap((said) => wrapped(terminal, "    - ", eventText(said, nowMs))),
+    ...events.flatMap((said) => hanging(terminal, "    - ", eventText(said, nowMs))),
     ...(omitted > 0
       ? [`  ${omitted} more that it leads to ${omitted > 1 ? "are" : "is"} left out.`]
       : []),

@@ -22,10 +22,14 @@ export function lines(...parts: readonly Prose[]): string {
 
 const MOST_NAME_COLUMNS = 30;
 
-/** Two columns, indented. A long name, such as a cloud's for a node, has its text below it. */
+/** The width of a column of names. A long one, such as a cloud's for a node, has its text below it. */
+export function columnWidth(names: readonly string[]): number {
+  return Math.max(0, ...names.map(({ length }) => (length > MOST_NAME_COLUMNS ? 0 : length)));
+}
+
+/** Two columns, indented. */
 export function table(rows: readonly (readonly [string, string])[]): string[] {
-  const lengths = rows.map(([name]) => name.length).filter((each) => each <= MOST_NAME_COLUMNS);
-  const width = Math.max(0, ...lengths);
+  const width = columnWidth(rows.map(([name]) => name));
   return rows.flatMap(([name, text]) =>
     name.length > width
       ? [`  ${name}`, `  ${" ".repeat(width)}  ${text}`]

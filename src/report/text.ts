@@ -1,5 +1,3 @@
-import { styleText } from "node:util";
-import { Help } from "commander";
 import { counted, printable } from "../api/text.ts";
 import type { Severity } from "../findings/finding.ts";
 import type { PlanResult, Report, ReportedFinding } from "../plan/report.ts";
@@ -20,15 +18,13 @@ import {
 } from "./digest.ts";
 import { grouped } from "./groups.ts";
 import type { RenderOptions } from "./render.ts";
+import { hanging, paint, type Style, type Terminal, terminalOf } from "./terminal.ts";
 
 const MOST_CHANGES = 25;
 const MOST_WARNINGS = 5;
-/** Prose is hard to read in longer lines, however wide the terminal. */
-const MOST_COLUMNS = 120;
 /** A detail with less room than this goes below its object. */
 const LEAST_DETAIL_COLUMNS = 28;
 
-type Style = Parameters<typeof styleText>[0];
 type Paragraph = readonly string[];
 
 const severityStyles: Readonly<Record<Severity, Style>> = {
@@ -45,24 +41,6 @@ const signStyles: Readonly<Record<Sign, Style>> = {
   "=": "dim",
 };
 
-interface Terminal {
-  readonly columns: number;
-  readonly paint: (style: Style, text: string) => string;
-}
-
-/** Breaks at spaces only, so that a long name stays whole. The command has loaded it already. */
-const wrapper = Object.assign(new Help(), { minWidthToWrap: 0 });
-
-/** Users' text after `lead`, wrapped, with later lines indented. */
-function hanging({ columns }: Terminal, lead: string, text: string, indent: number): string[] {
-  const leadWidth = wrapper.displayWidth(lead);
-  const safe = printable(text).trim();
-  const [first = ""] = wrapper.boxWrap(safe, columns - leadWidth).split("\n");
-  const rest = safe.slice(first.length).trimStart();
-  const later = rest ? wrapper.boxWrap(rest, columns - indent).split("\n") : [];
-  return [(lead + first).trimEnd(), ...later.map((line) => " ".repeat(indent) + line)];
-}
-
 function more(count: number, noun: string): string[] {
   return count > 0 ? [`  and ${counted(count, `more ${noun}`)}. ${SEE_ALL}`] : [];
 }
@@ -77,7 +55,7 @@ function abridged(text: string): string {
 }
 
 function changeTable(terminal: Terminal, rows: readonly ChangeRow[]): Paragraph {
-  const { columns, paint } = terminal;
+  const { columns } = terminal;
   const nounWidth = widest(
     rows.map((row) => row.noun),
     "StatefulSet".length,
@@ -105,10 +83,13 @@ function changeTable(terminal: Terminal, rows: readonly ChangeRow[]): Paragraph 
     const hasRoom =
       columns - start.length >= Math.max(needed, widest(row.detail.split(" "), Infinity));
     const own = hasRoom
-      ? hanging(terminal, start, row.detail, start.length)
-      : [start.trimEnd(), ...hanging(terminal, " ".repeat(6), row.detail, 6).filter(Boolean)];
-    if (isAtRisk(row)) return own.map((line) => paint(severityStyles.error, line));
-    return own.with(0, own[0]?.replace(row.sign, paint(signStyles[row.sign], row.sign)) ?? "");
+      ? hanging(terminal, start, row.detail)
+      : [start.trimEnd(), ...hanging(terminal, " ".repeat(6), row.detail).filter(Boolean)];
+    if (isAtRisk(row)) return own.map((line) => paint(terminal, severityStyles.error, line));
+    return own.with(
+      0,
+      own[0]?.replace(row.sign, paint(terminal, signStyles[row.sign], row.sign)) ?? "",
+    );
   });
 }
 
@@ -138,7 +119,7 @@ function prose(terminal: Terminal, label: string, text: string): string[] {
 function headline(terminal: Terminal, finding: ReportedFinding): string[] {
   const { severity, code, existing, message } = finding;
   const tag = `${severity}[${printable(code)}]${existing ? " (existing)" : ""}`;
-  const lead = `${terminal.paint(existing ? "dim" : severityStyles[severity], tag)}: `;
+  const lead = `${paint(terminal, existing ? "dim" : severityStyles[severity], tag)}: `;
   return hanging(terminal, lead, message, 4);
 }
 
@@ -147,10 +128,10 @@ function inFull(terminal: Terminal, finding: ReportedFinding): Paragraph {
   const sufferers = affected(finding);
   return [
     ...headline(terminal, finding),
-    ...(place ? [`  ${terminal.paint("blue", "-->")} ${printable(place)}`] : []),
+    ...(place ? [`  ${paint(terminal, "blue", "-->")} ${printable(place)}`] : []),
     ...prose(terminal, "", finding.cause),
     ...(sufferers ? hanging(terminal, "  affects: ", sufferers, 4) : []),
-    ...prose(terminal, `${terminal.paint(["bold", "green"], "fix:")} `, finding.fix),
+    ...prose(terminal, `${paint(terminal, ["bold", "green"], "fix:")} `, finding.fix),
   ];
 }
 
@@ -164,15 +145,15 @@ function findingParagraphs(terminal: Terminal, group: FindingGroup): Paragraph[]
 
 function remarks(terminal: Terminal, title: string, lines: readonly string[]): Paragraph {
   if (lines.length === 0) return [];
-  const items = lines.flatMap((line) => hanging(terminal, "  - ", line, 4));
-  return [terminal.paint("bold", title), ...items];
+  const items = lines.flatMap((line) => hanging(terminal, "  - ", line));
+  return [paint(terminal, "bold", title), ...items];
 }
 
 function conclusion(terminal: Terminal, report: Report, rows: readonly ChangeRow[]): Paragraph {
   const worst = worstSeverity(report);
   const risk = dataAtRisk(rows);
   const painted = (style: Style, text: string) =>
-    hanging(terminal, "", text, 2).map((line) => terminal.paint(style, line));
+    hanging(terminal, "", text, 2).map((line) => paint(terminal, style, line));
   return [
     ...(risk ? painted(severityStyles.error, `Data at risk: ${risk}.`) : []),
     ...painted(worst ? severityStyles[worst] : ["bold", "green"], verdict(report)),
@@ -180,15 +161,8 @@ function conclusion(terminal: Terminal, report: Report, rows: readonly ChangeRow
 }
 
 /** What happens, then what is wrong, worst first, then what was assumed. */
-export function renderText(
-  { report }: PlanResult,
-  { columns = 80, colour }: RenderOptions,
-): string {
-  const terminal: Terminal = {
-    // A terminal that does not know its size reports 0.
-    columns: Math.min(columns || 80, MOST_COLUMNS),
-    paint: (style, text) => (colour ? styleText(style, text, { validateStream: false }) : text),
-  };
+export function renderText({ report }: PlanResult, options: RenderOptions): string {
+  const terminal = terminalOf(options);
   const rows = changeRows(report.changes);
   const warnings = warningLines(report);
   const paragraphs = [

@@ -8,7 +8,7 @@ import { type Markup, markup } from "./markup.ts";
 const MOST_AFFECTED = 50;
 
 /** A finding and the id of its element. */
-export interface Anchored {
+interface Anchored {
   readonly id: string;
   readonly finding: ReportedFinding;
 }
