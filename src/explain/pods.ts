@@ -1,4 +1,4 @@
-import { describe, idBeside, keyFor, keyOf } from "../api/keys.ts";
+import { describe, keyFor, keyOf } from "../api/keys.ts";
 import { is } from "../api/kinds.ts";
 import { isDeleting } from "../api/metadata.ts";
 import { label } from "../api/names.ts";
@@ -8,6 +8,7 @@ import { counted, listed } from "../api/text.ts";
 import { isAssumedNode, nodeText } from "../findings/invented.ts";
 import { groupsAmong } from "../findings/node-reasons.ts";
 import type { Scene } from "../findings/scene.ts";
+import { claimsNamedBy } from "../findings/storage-advice.ts";
 import { sourceFieldOf } from "../release/plugins.ts";
 import { ALL, attachmentsOnNode, isPending, podsOnNode } from "../rules/indexes.ts";
 import { type MountBlock, mountBlocks } from "../rules/mounting.ts";
@@ -15,7 +16,6 @@ import { realNodes } from "../rules/nodes.ts";
 import { usesOf, usesStorage } from "../rules/pod-volumes.ts";
 import { demandOf } from "../rules/scheduling/node-fit.ts";
 import { dependentsOf, podsOfOwner } from "../rules/workloads/owners.ts";
-import { podSpecOf } from "../rules/workloads/template.ts";
 import type { Account } from "./explanation.ts";
 
 function blockText(block: MountBlock, { view }: Scene): string {
@@ -116,9 +116,6 @@ export function workloadAccount(workload: Workload, scene: Scene): Account {
   const phases = pods.map((pod) =>
     isDeleting(pod) ? "Terminating" : (pod.status?.phase ?? "Pending"),
   );
-  const named = (podSpecOf(workload).volumes ?? []).flatMap(({ persistentVolumeClaim: claim }) =>
-    claim ? [keyFor("PersistentVolumeClaim", idBeside(workload, claim.claimName))] : [],
-  );
   return {
     detail: [
       counted(pods.length, "pod"),
@@ -126,7 +123,10 @@ export function workloadAccount(workload: Workload, scene: Scene): Account {
         (phase) => `${phases.filter((each) => each === phase).length} ${phase}`,
       ),
     ],
-    needs: pods.length > 0 ? pods.map(keyOf) : named,
+    needs:
+      pods.length > 0
+        ? pods.map(keyOf)
+        : claimsNamedBy(workload).map((id) => keyFor("PersistentVolumeClaim", id)),
   };
 }
 

@@ -1,20 +1,16 @@
-import { knownDriver, reachOf, spansZones } from "../api/drivers.ts";
-import { describe, idOf, keyOf } from "../api/keys.ts";
+// Claims that stay Pending for want of a class.
+import { describe, idOf } from "../api/keys.ts";
 import { annotationOf, isAssumed } from "../api/metadata.ts";
 import { annotation } from "../api/names.ts";
-import type { Claim, Labels, StorageClass, Volume } from "../api/objects.ts";
+import type { Claim, Volume } from "../api/objects.ts";
 import { classNameOf } from "../api/storage.ts";
 import { listed } from "../api/text.ts";
 import { index, type View } from "../api/view.ts";
-import { pluginStatus } from "../release/plugins.ts";
-import { waitsForConsumer } from "../rules/binding/claim-step.ts";
 import { defaultClassIn } from "../rules/default-class.ts";
 import { provisionerOf, provisions } from "../rules/provisioning/provisioner.ts";
-import { clusterSegments } from "../rules/provisioning/topology.ts";
 import type { Finding, Origin } from "./finding.ts";
-import { isAssumedNode } from "./invented.ts";
 import { nearVolumes } from "./near-volumes.ts";
-import { claimOrigin, fieldOf, recreation, staysPending } from "./origin.ts";
+import { claimOrigin, recreation, staysPending } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 import { NEAREST } from "./static-binding.ts";
 import { kubectl, nearestName, type Prose } from "./words.ts";
@@ -37,7 +33,8 @@ function classesText(view: View): string {
     : "There are no classes.";
 }
 
-function marking(
+/** The command that marks a class as the default, or unmarks it. */
+export function marking(
   name: string,
   value: "true" | "false",
   key: string = annotation.defaultClass,
@@ -131,67 +128,4 @@ export function classNotFound(claim: Claim, scene: Scene): Finding {
     ],
     fix: () => [fix(), recreation(claim, scene)],
   };
-}
-
-export function* severalDefaults({ view, release }: Scene): Iterable<Finding> {
-  const found = defaultClassIn(view, release);
-  if (found.kind === "none") return;
-  const [first, ...others] =
-    found.kind === "chosen" ? [found.chosen, ...found.passedOver] : found.candidates;
-  if (!first || others.length === 0) return;
-  const isRefused = found.kind === "ambiguous";
-  const unmark = (each: StorageClass): string[] =>
-    [annotation.defaultClass, annotation.betaDefaultClass]
-      .filter((key) => annotationOf(each, key) === "true")
-      .map((key) => marking(each.metadata.name, "false", key));
-  yield {
-    code: "several-default-classes",
-    severity: isRefused ? "error" : "warning",
-    at: fieldOf(first, "metadata.annotations"),
-    related: others.map(keyOf),
-    message: `${listed([first, ...others].map(({ metadata }) => metadata.name))} are each marked as the default class`,
-    cause: isRefused
-      ? `Kubernetes ${release.version} refuses every claim that names no class while there are several defaults.`
-      : `The newest wins: claims that name no class get "${first.metadata.name}".`,
-    fix: [`leave the mark on one. To keep "${first.metadata.name}":`, ...others.flatMap(unmark)],
-  };
-}
-
-function zonesIn(segments: readonly Labels[]): string[] {
-  const zoneOf = (segment: Labels): string[] =>
-    Object.entries(segment).flatMap(([key, value]) =>
-      value && /(zone|location)$/.test(key) ? [value] : [],
-    );
-  return [...new Set(segments.flatMap(zoneOf))].sort();
-}
-
-function zonesOpenTo(storageClass: StorageClass, { view, release }: Scene): string[] {
-  const { provisioner, parameters = {}, allowedTopologies = [] } = storageClass;
-  const driver = pluginStatus(provisioner, release)?.driver ?? provisioner;
-  const key = knownDriver(driver)?.topologyKey;
-  if (key === null || (key && reachOf(key) !== "zone") || spansZones(parameters) || parameters.zone)
-    return [];
-  const allowed = allowedTopologies.flatMap(({ matchLabelExpressions = [] }) =>
-    matchLabelExpressions.flatMap(({ values }) => values),
-  );
-  return zonesIn(clusterSegments(view, driver)).filter(
-    (zone) => !isAssumedNode(view, zone) && (allowed.length === 0 || allowed.includes(zone)),
-  );
-}
-
-export function* immediateAcrossZones(scene: Scene): Iterable<Finding> {
-  for (const storageClass of scene.view.list("StorageClass")) {
-    const { name } = storageClass.metadata;
-    const zones = waitsForConsumer(storageClass) ? [] : zonesOpenTo(storageClass, scene);
-    const claims = zones.length > 1 ? claimsOfClass(scene.view, name) : [];
-    if (claims.length === 0) continue;
-    yield {
-      code: "immediate-binding-across-zones",
-      at: fieldOf(storageClass, "volumeBindingMode"),
-      related: claims.map(keyOf),
-      message: `${describe(storageClass)} picks a disk's zone before its pod is placed`,
-      cause: `It binds Immediately, and the nodes span ${listed(zones)}. A disk can land in a zone where its pod cannot run, or apart from the pod's other disks.`,
-      fix: "set volumeBindingMode: WaitForFirstConsumer. The field cannot be edited, so delete the class and create it again; its volumes are not affected.",
-    };
-  }
 }

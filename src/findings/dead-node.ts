@@ -1,4 +1,4 @@
-import { describe, keyOf } from "../api/keys.ts";
+import { describe } from "../api/keys.ts";
 import { isDeleting } from "../api/metadata.ts";
 import { taint } from "../api/names.ts";
 import type { Pod, Volume } from "../api/objects.ts";
@@ -11,7 +11,7 @@ import { STUCK_AFTER_MS } from "../rules/stuck.ts";
 import { quoted } from "./events.ts";
 import type { Finding } from "./finding.ts";
 import { volumeText } from "./invented.ts";
-import { fieldOf } from "./origin.ts";
+import { fieldOf, keysOf } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 import { kubectl } from "./words.ts";
 
@@ -58,14 +58,13 @@ export function onDeadNode(stranded: Stranded, scene: Scene): Finding {
   const outlook = holder
     ? `The volume stays while ${describe(holder)} exists, which no kubelet is there to end.`
     : "Kubernetes forces the detach after six minutes, unless that is switched off or the driver fails.";
-  const concerned = [claim, volume, attachment, ...pods].filter((each) => each !== undefined);
   const object = attachment ?? view.get("Node", nodeName) ?? waiting ?? (holder as Pod);
   return {
     ...eviction(stranded, scene),
     code: "attachment-on-dead-node",
     at: { ...fieldOf(object), group: nodeName },
     stuck: [...(waiting ? [waiting] : []), ...pods],
-    related: [...concerned.map(keyOf), `node/${nodeName}`],
+    related: [...keysOf(claim, volume, attachment, ...pods), `node/${nodeName}`],
     message: `${subject} is still attached to ${nodeName}`,
     cause: [
       `${deadNodeText(nodeName, scene)}, so it cannot say that it has unmounted the volume. ${outlook}`,

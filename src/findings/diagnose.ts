@@ -3,7 +3,8 @@ import { isAssumed, isDeleting } from "../api/metadata.ts";
 import type { KubeObject } from "../api/objects.ts";
 import { nextClaimStep } from "../rules/binding/claim-step.ts";
 import { ALL, hasCompletedBinding, pendingPods, unboundClaims } from "../rules/indexes.ts";
-import { immediateAcrossZones, severalDefaults } from "./classes.ts";
+import { betaLabels } from "./beta-labels.ts";
+import { immediateAcrossZones, severalDefaults } from "./class-advice.ts";
 import { strandedAttachments } from "./dead-node.ts";
 import { servedSources } from "./drivers.ts";
 import { duplicateHandles } from "./duplicate-handles.ts";
@@ -18,7 +19,7 @@ import { rolloutDeadlocks } from "./rollout.ts";
 import type { Scene } from "./scene.ts";
 import { unreadySnapshots } from "./snapshots.ts";
 import { releasedVolumes } from "./static-binding.ts";
-import { betaLabels, unusedClaims } from "./storage-advice.ts";
+import { unusedClaims } from "./storage-advice.ts";
 import { stuckTerminating, sureHold } from "./stuck.ts";
 import { failingAttachment, idleClaim, idlePod } from "./unexplained.ts";
 

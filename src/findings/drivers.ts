@@ -1,6 +1,6 @@
 import { describe, idOf, type Key } from "../api/keys.ts";
 import { isDeleting } from "../api/metadata.ts";
-import type { KubeObject, StorageClass, Volume } from "../api/objects.ts";
+import type { KubeObject, Pod, PodVolume, StorageClass, Volume } from "../api/objects.ts";
 import { claimIdOf } from "../api/storage.ts";
 import { counted, listed } from "../api/text.ts";
 import type { View } from "../api/view.ts";
@@ -10,7 +10,7 @@ import { usersOf } from "../rules/indexes.ts";
 import { csiNodesWith, isOnNoNode, lacksDriver } from "../rules/nodes.ts";
 import type { Finding, Origin } from "./finding.ts";
 import { isSeenRunning, isSimulated } from "./invented.ts";
-import { fieldOf } from "./origin.ts";
+import { fieldOf, podOrigin } from "./origin.ts";
 import { memo, type Scene } from "./scene.ts";
 import { nearestName } from "./words.ts";
 
@@ -33,6 +33,10 @@ export function volumeNeed(volume: Volume): Need {
     subject: describe(volume),
     related,
   };
+}
+
+export function inlineNeed(pod: Pod, { name }: PodVolume, view: View): Need {
+  return { at: podOrigin(view, pod, name), subject: `the volume "${name}" of ${describe(pod)}` };
 }
 
 export function classNeed(storageClass: StorageClass): Need {

@@ -40,8 +40,8 @@ export function* duplicateHandles(scene: Scene): Iterable<Finding> {
     const handle = `${csi.volumeHandle} ${csi.driver}`;
     const first = firstByHandle.get(handle);
     if (!first) firstByHandle.set(handle, volume);
-    else if (!twins.get(first)?.volumes.push(volume))
-      twins.set(first, { csi, volumes: [first, volume] });
+    else if (twins.has(first)) twins.get(first)?.volumes.push(volume);
+    else twins.set(first, { csi, volumes: [first, volume] });
   }
   for (const { csi, volumes } of twins.values()) yield duplicateHandle(csi, volumes, scene);
 }

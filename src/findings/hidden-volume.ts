@@ -1,4 +1,4 @@
-import { describe, idOf, type Key, keyOf } from "../api/keys.ts";
+import { describe, idOf, type Key, keyOf, splitKey } from "../api/keys.ts";
 import { isAssumed } from "../api/metadata.ts";
 import type { Claim, Volume } from "../api/objects.ts";
 import { classNameOf, isBound } from "../api/storage.ts";
@@ -17,8 +17,13 @@ function hiddenVolumeFinder(scene: Scene): (claim: Claim) => Volume | undefined 
   const spoken = new Set<Volume>();
   const queues = new Map<string, Iterator<Volume>>();
   function* unspoken(claim: Claim): Iterator<Volume> {
-    for (const shelf of freeVolumesFor(claim, scene))
-      for (const volume of shelf) if (spoken.size < spoken.add(volume).size) yield volume;
+    for (const shelf of freeVolumesFor(claim, scene)) {
+      for (const volume of shelf) {
+        if (spoken.has(volume)) continue;
+        spoken.add(volume);
+        yield volume;
+      }
+    }
   }
   return (claim) => {
     const named = isBound(claim) ? undefined : volumeOf(scene.view, claim);
@@ -36,7 +41,7 @@ function hiddenVolumeFinder(scene: Scene): (claim: Claim) => Volume | undefined 
 export function* hiddenVolumes(scene: Scene, defaulted: ReadonlySet<Key>): Iterable<Finding> {
   const { view } = scene;
   const fresh = [...defaulted].flatMap(
-    (key) => view.get("PersistentVolumeClaim", key.slice(key.indexOf("/") + 1)) ?? [],
+    (key) => view.get("PersistentVolumeClaim", splitKey(key).id) ?? [],
   );
   const stored = unboundClaims(view, ALL).filter(
     (claim) => scene.stored("PersistentVolumeClaim", idOf(claim)) && !defaulted.has(keyOf(claim)),

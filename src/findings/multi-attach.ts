@@ -1,7 +1,7 @@
-import { describe, idOf, keyOf } from "../api/keys.ts";
+import { describe, idOf } from "../api/keys.ts";
 import { isAssumed, isDeleting } from "../api/metadata.ts";
 import { label } from "../api/names.ts";
-import type { Attachment, Pod } from "../api/objects.ts";
+import type { Pod } from "../api/objects.ts";
 import { type Holder, isDead } from "../rules/attaching.ts";
 import type { PodUse } from "../rules/pod-volumes.ts";
 import { isLongStuck } from "../rules/stuck.ts";
@@ -10,7 +10,7 @@ import { onDeadNode } from "./dead-node.ts";
 import { quoted } from "./events.ts";
 import type { Finding, Origin } from "./finding.ts";
 import { nodeText } from "./invented.ts";
-import { podOrigin } from "./origin.ts";
+import { keysOf, podOrigin } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 
 const MOST_RIVALS = 10;
@@ -28,13 +28,6 @@ function sharingFix(pod: Pod, rival: Pod | undefined, together: string): string 
     : "run one replica; or give each its own claim with a StatefulSet's volumeClaimTemplates; or use a ReadWriteMany volume";
 }
 
-function concerned(
-  { claim, volume }: PodUse,
-  ...others: readonly (Pod | Attachment | undefined)[]
-): string[] {
-  return [claim, volume, ...others].flatMap((each) => (each ? [keyOf(each)] : []));
-}
-
 /** One volume is one cause, however many pods want it. */
 function contested(pod: Pod, { source, claimId, csi }: PodUse, { view }: Scene): Origin {
   return { ...podOrigin(view, pod, source.name), group: claimId ?? csi?.csi.volumeHandle };
@@ -45,7 +38,7 @@ export function singlePodConflict(pod: Pod, use: PodUse, holder: Pod, scene: Sce
     code: "multi-attach",
     at: contested(pod, use, scene),
     stuck: [pod],
-    related: concerned(use, holder),
+    related: keysOf(use.claim, use.volume, holder),
     message: `${describe(pod)} cannot have claim ${use.claimId}`,
     cause: `The claim is ReadWriteOncePod, and ${describe(holder)} has it.`,
     fix: sharingFix(pod, holder, ""),
@@ -87,7 +80,7 @@ export function heldElsewhere(
     code: "multi-attach",
     at: contested(pod, use, scene),
     stuck: [pod],
-    related: concerned(use, holder.attachment, ...holder.pods.slice(0, MOST_RIVALS)),
+    related: keysOf(use.claim, use.volume, holder.attachment, ...holder.pods.slice(0, MOST_RIVALS)),
     message: `${describe(pod)} cannot attach ${use.claimId ? `claim ${use.claimId}` : `its volume "${use.source.name}"`} on ${nodeText(view, pod.spec.nodeName, "its node")}`,
     cause: [
       `The volume is ${(use.volume ?? use.csi?.volume)?.spec.accessModes?.join(", ")}, so one node at a time can have it, and ${rival ? `${describe(rival)} has it on` : "it is attached to"} ${there}.`,

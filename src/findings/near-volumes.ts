@@ -18,6 +18,7 @@ import { isReleased } from "../rules/binding/volume-step.ts";
 import type { Context } from "../rules/context.ts";
 import { volumesReservedFor } from "../rules/indexes.ts";
 import { classText, hasAssumedDefault } from "./invented.ts";
+import { affinityOf } from "./node-reasons.ts";
 import { first, table } from "./words.ts";
 
 /** A volume, with every reason why it does not serve a claim. */
@@ -94,8 +95,7 @@ const reasons: Readonly<Record<Misfit, (claim: Claim, volume: Volume) => string>
   taken: (_claim, volume) => `taken by claim ${claimIdOf(volume)}`,
   released: (_claim, volume) =>
     `${volume.status?.phase === "Failed" ? "Failed" : "Released"}, still reserved for the deleted claim ${claimIdOf(volume)}`,
-  node: (_claim, volume) =>
-    `it needs ${describeTerms(volume.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [])}`,
+  node: (_claim, volume) => `it needs ${describeTerms(affinityOf(volume))}`,
 };
 
 function missingModes(claim: Claim, volume: Volume): string[] {

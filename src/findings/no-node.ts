@@ -1,4 +1,4 @@
-import { describe, keyOf } from "../api/keys.ts";
+import { describe } from "../api/keys.ts";
 import { NO_PROVISIONER } from "../api/names.ts";
 import type { Pod } from "../api/objects.ts";
 import { describeTerms, labelsAsTerm, topologyAsTerms } from "../api/selectors.ts";
@@ -19,7 +19,7 @@ import {
   needText,
   nodeGroups,
 } from "./node-reasons.ts";
-import { podOrigin } from "./origin.ts";
+import { keysOf, podOrigin } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 import { kubectl, type Prose, table } from "./words.ts";
 
@@ -138,8 +138,18 @@ function ownTies({ spec }: Pod): [string, string][] {
     .map((text) => ["the pod", text]);
 }
 
+/** The reasons that would hold if the pod had no volumes. */
+const placementReasons: ReadonlySet<Refusal["kind"]> = new Set([
+  "anti-affinity",
+  "pod-affinity",
+  "taint",
+  "cordoned",
+  "node-affinity",
+  "node-selector",
+]);
+
 function isAboutStorage({ reason }: NodeGroup): boolean {
-  return /volume|attach|disk|driver|capacity|class|selected/.test(reason?.kind ?? "");
+  return reason !== undefined && !placementReasons.has(reason.kind);
 }
 
 function causeOf(demand: Demand, groups: readonly NodeGroup[], scene: Scene): Prose {
@@ -175,9 +185,7 @@ export function noNode(demand: Demand, scene: Scene): Finding | undefined {
         group: isFull ? `${reason.driver} ${nearest?.names[0]}` : `${at.group} ${reason?.kind}`,
       },
       stuck: [pod],
-      related: uses.flatMap(({ claim, volume }) =>
-        [claim, volume].flatMap((each) => (each ? [keyOf(each)] : [])),
-      ),
+      related: uses.flatMap(({ claim, volume }) => keysOf(claim, volume)),
       isFallback: true,
       message: `${describe(pod)} stays Pending: no node ${isFull ? "that suits it can attach more volumes" : "suits it and its volumes"}`,
       cause: () => [causeOf(demand, groups, scene), quoted(scene.view, pod)],

@@ -28,9 +28,17 @@ export function affinityOf(volume: Volume | undefined): readonly NodeSelectorTer
   return volume?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
 }
 
-/** The label that ties the volume to one host, under whatever key its driver uses. */
-export function hostTieOf(volume: Volume | undefined): { key: string; host: string } | undefined {
-  const [term, ...others] = affinityOf(volume);
+/** A label that only one host has, under whatever key a driver uses. */
+interface HostTie {
+  readonly key: string;
+  readonly host: string;
+}
+
+export function hostTieOf(volume: Volume | undefined): HostTie | undefined {
+  return hostTieIn(affinityOf(volume));
+}
+
+export function hostTieIn([term, ...others]: readonly NodeSelectorTerm[]): HostTie | undefined {
   const tie = term?.matchExpressions?.find(
     ({ key, operator, values }) =>
       reachOf(key) === "host" && operator === "In" && values?.length === 1,

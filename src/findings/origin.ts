@@ -1,4 +1,4 @@
-import { describe, idBeside, idOf, keyOf, splitKey } from "../api/keys.ts";
+import { describe, idBeside, idOf, type Key, keyOf, splitKey } from "../api/keys.ts";
 import { is, isWorkload } from "../api/kinds.ts";
 import { controllerOf } from "../api/metadata.ts";
 import type { Claim, ClaimSpec, KubeObject, Pod, Workload } from "../api/objects.ts";
@@ -12,6 +12,11 @@ import type { Scene } from "./scene.ts";
 
 export function fieldOf(object: KubeObject, field?: string): Origin {
   return { object: keyOf(object), field };
+}
+
+/** The keys of those objects that exist. */
+export function keysOf(...objects: readonly (KubeObject | undefined)[]): Key[] {
+  return objects.flatMap((each) => (each ? keyOf(each) : []));
 }
 
 /** The workload whose template made the pod, if the input has it. */

@@ -9,7 +9,7 @@ import type { PodUse } from "../rules/pod-volumes.ts";
 import { type Demand, demandOf } from "../rules/scheduling/node-fit.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
 import { setsOfStem, stemOf } from "../rules/workloads/stateful-set.ts";
-import { driverNotInstalled, type Need, pluginRemoved, volumeNeed } from "./drivers.ts";
+import { driverNotInstalled, inlineNeed, type Need, pluginRemoved, volumeNeed } from "./drivers.ts";
 import type { Finding } from "./finding.ts";
 import { nodeText } from "./invented.ts";
 import { heldElsewhere, singlePodConflict } from "./multi-attach.ts";
@@ -78,11 +78,10 @@ export function claimNotFound(
 }
 
 function needOf(pod: Pod, use: PodUse, view: View): Need {
-  const inline = {
-    at: podOrigin(view, pod, use.source.name),
-    subject: `the volume "${use.source.name}" of ${describe(pod)}`,
+  return {
+    ...(use.volume ? volumeNeed(use.volume) : inlineNeed(pod, use.source, view)),
+    stuck: [pod],
   };
-  return { ...(use.volume ? volumeNeed(use.volume) : inline), stuck: [pod] };
 }
 
 function blockFinding(pod: Pod, block: MountBlock, scene: Scene): Finding | undefined {

@@ -1,28 +1,21 @@
-import { knownDriver } from "../api/drivers.ts";
 import { describe, idBeside, keyOf } from "../api/keys.ts";
 import { workloadKinds } from "../api/kinds.ts";
-import type { Pod, PodSpec, Workload } from "../api/objects.ts";
-import type { View } from "../api/view.ts";
+import type { Pod, PodVolume, Workload } from "../api/objects.ts";
 import { migratedDriver, pluginOf } from "../release/plugins.ts";
-import { appliesFsGroup } from "../rules/fs-group.ts";
-import { type PodUse, usesOf } from "../rules/pod-volumes.ts";
 import { podsOfOwner } from "../rules/workloads/owners.ts";
 import { podSpecOf } from "../rules/workloads/template.ts";
-import { inTreeNote } from "./drivers.ts";
+import { inlineNeed, inTreeNote } from "./drivers.ts";
 import type { Finding } from "./finding.ts";
-import { isHistory, isSeenRunning, isSimulated } from "./invented.ts";
+import { fsGroupIgnored } from "./fs-group.ts";
+import { isHistory, isSeenRunning } from "./invented.ts";
 import { podOrigin } from "./origin.ts";
 import { claimNotFound } from "./pending-pod.ts";
 import type { Scene } from "./scene.ts";
 
-/** These drivers set the group themselves, through a mount option. */
-const mountGroupDrivers: ReadonlySet<string> = new Set(["smb.csi.k8s.io", "file.csi.azure.com"]);
-
 function listedTwice(pod: Pod, scene: Scene): Finding | undefined {
   const named = (pod.spec.volumes ?? []).filter((each) => each.persistentVolumeClaim);
   if (named.length < 2) return undefined;
-  const claimOf = (each: (typeof named)[number]): string | undefined =>
-    each.persistentVolumeClaim?.claimName;
+  const claimOf = (each: PodVolume): string | undefined => each.persistentVolumeClaim?.claimName;
   const second = named.find(
     (each, at) => named.findIndex((other) => claimOf(other) === claimOf(each)) < at,
   );
@@ -39,67 +32,11 @@ function listedTwice(pod: Pod, scene: Scene): Finding | undefined {
   };
 }
 
-function runsAsNonRoot({ securityContext, containers = [] }: PodSpec): boolean {
-  return containers.some(({ securityContext: own }) => {
-    const user = own?.runAsUser ?? securityContext?.runAsUser;
-    return user === undefined
-      ? (own?.runAsNonRoot ?? securityContext?.runAsNonRoot ?? false)
-      : user > 0;
-  });
-}
-
-function policyOf(view: View, driver: string): string | undefined {
-  const declared = view.get("CSIDriver", driver);
-  if (declared) return declared.spec.fsGroupPolicy ?? "ReadWriteOnceWithFSType";
-  return knownDriver(driver)?.fsGroupPolicy ?? undefined;
-}
-
-function whyIgnored({ volume, csi, source }: PodUse, scene: Scene): string | undefined {
-  if (volume?.spec.volumeMode === "Block" || source.persistentVolumeClaim?.readOnly)
-    return undefined;
-  // The source and file system of a volume that is yet to be provisioned are not known.
-  const isToCome = volume !== undefined && isSimulated(volume, scene);
-  if (!csi) {
-    const type = (volume?.spec ?? source).nfs ? "nfs" : volume?.spec.hostPath && "hostPath";
-    return type && !isToCome ? `${type} volumes never apply it` : undefined;
-  }
-  const { driver } = csi.csi;
-  const policy = mountGroupDrivers.has(driver) ? undefined : policyOf(scene.view, driver);
-  const fsType = csi.csi.fsType ?? (isToCome || csi.plugin ? "ext4" : undefined);
-  if (!policy || appliesFsGroup(policy, fsType, volume?.spec.accessModes)) return undefined;
-  return `the fsGroupPolicy of ${driver} is ${policy}${policy === "None" ? "" : ", which needs a ReadWriteOnce volume with an fsType"}`;
-}
-
-function* fsGroupIgnored(pod: Pod, scene: Scene): Iterable<Finding> {
-  const fsGroup = pod.spec.securityContext?.fsGroup;
-  if (fsGroup === undefined || !runsAsNonRoot(pod.spec)) return;
-  for (const use of usesOf(pod, scene)) {
-    const why = whyIgnored(use, scene);
-    if (!why) continue;
-    yield {
-      code: "fs-group-ignored",
-      at: podOrigin(scene.view, pod, use.source.name),
-      related: [pod, use.claim].flatMap((each) => (each ? [keyOf(each)] : [])),
-      message: `fsGroup ${fsGroup} of ${describe(pod)} does not apply to its volume "${use.source.name}"`,
-      cause: `The pod does not run as root, and ${why}. It can write only where the files' own owner and mode allow.`,
-      fix: `make the files writable for group ${fsGroup} on the storage itself or in an init container, or use a driver whose fsGroupPolicy is File`,
-    };
-  }
-}
-
 function* inlineInTree(pod: Pod, { view, release }: Scene): Iterable<Finding> {
   for (const source of pod.spec.volumes ?? []) {
     const plugin = source.persistentVolumeClaim || source.projected ? undefined : pluginOf(source);
     const driver = plugin && migratedDriver(plugin, release);
-    if (!plugin || !driver) continue;
-    yield inTreeNote(
-      {
-        at: podOrigin(view, pod, source.name),
-        subject: `the volume "${source.name}" of ${describe(pod)}`,
-      },
-      plugin,
-      driver,
-    );
+    if (plugin && driver) yield inTreeNote(inlineNeed(pod, source, view), plugin, driver);
   }
 }
 

@@ -1,4 +1,4 @@
-import { describe, keyOf } from "../api/keys.ts";
+import { describe, idOf } from "../api/keys.ts";
 import { is } from "../api/kinds.ts";
 import type { KubeObject, StatefulSet } from "../api/objects.ts";
 import { bytesOf } from "../api/quantity.ts";
@@ -7,7 +7,7 @@ import type { Dropped, Refused } from "../rules/admission/admit.ts";
 import { usersOf } from "../rules/indexes.ts";
 import { claimsFor, ordinalsOf } from "../rules/workloads/stateful-set.ts";
 import type { Finding } from "./finding.ts";
-import { claimOrigin, fieldOf, podOrigin } from "./origin.ts";
+import { claimOrigin, fieldOf, keysOf, podOrigin } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 import { kubectl, type Prose, patch } from "./words.ts";
 
@@ -60,19 +60,18 @@ export function rejected({ object, stored, owner, verdict }: Refusal, scene: Sce
     (each) => each.reason === "immutable" && each.field?.includes("volumeClaimTemplates"),
   );
   const fixes = [...new Set(verdict.problems.flatMap(({ fix }) => fix ?? []))];
-  const isClaim = object.kind === "PersistentVolumeClaim";
+  const isClaim = is("PersistentVolumeClaim", object);
   const origin =
     owner &&
-    (is("PersistentVolumeClaim", object)
+    (isClaim
       ? claimOrigin(view, object, field ?? "spec")
       : is("Pod", object) && podOrigin(view, object));
-  const waiting =
-    isClaim && !stored ? usersOf(view, `${object.metadata.namespace}/${object.metadata.name}`) : [];
+  const waiting = isClaim && !stored ? usersOf(view, idOf(object)) : [];
   return {
     code: "rejected",
     at: origin || fieldOf(object, field),
     stuck: waiting,
-    related: [keyOf(object), ...(owner ? [keyOf(owner)] : [])],
+    related: keysOf(object, owner),
     message: `the API server refuses ${describe(object)}${owner ? `, made by ${describe(owner)}` : ""}`,
     cause: verdict.message.trim(),
     fix:

@@ -1,5 +1,5 @@
 import { knownDriver, reachOf } from "../api/drivers.ts";
-import { describe, idBeside, keyOf } from "../api/keys.ts";
+import { describe, keyOf } from "../api/keys.ts";
 import { isAssumed } from "../api/metadata.ts";
 import { label } from "../api/names.ts";
 import type { Claim, Deployment, PodSpec } from "../api/objects.ts";
@@ -13,9 +13,10 @@ import { placementRefusal, requiredTermsOf } from "../rules/scheduling/placement
 import { leewayOf, replicasOf } from "../rules/workloads/rollout.ts";
 import { podSpecOf } from "../rules/workloads/template.ts";
 import type { Finding } from "./finding.ts";
-import { hostTieOf } from "./node-reasons.ts";
+import { hostTieIn, hostTieOf } from "./node-reasons.ts";
 import { fieldOf } from "./origin.ts";
 import { memo, type Scene } from "./scene.ts";
+import { claimsNamedBy } from "./storage-advice.ts";
 
 /** Classes so named are local to a node or shared by all, which is all there is to go by if they are assumed. */
 const namedAsNoDisk = /local|host-?path|lvm|zfs|nfs|efs|file|cephfs|smb/i;
@@ -44,17 +45,10 @@ function roams(claim: Claim, scene: Scene): boolean {
 function staysOnOneNode(spec: PodSpec, scene: Scene): boolean {
   const { view } = scene;
   const together = spec.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-  const [term, ...others] = requiredTermsOf(spec) ?? [];
-  const isPinned =
-    others.length === 0 &&
-    term?.matchExpressions?.some(
-      ({ key, operator, values }) =>
-        key === label.hostname && operator === "In" && values?.length === 1,
-    );
   if (
     spec.nodeName ||
     spec.nodeSelector?.[label.hostname] ||
-    isPinned ||
+    hostTieIn(requiredTermsOf(spec) ?? []) ||
     together.some(({ topologyKey }) => topologyKey === label.hostname)
   )
     return true;
@@ -76,10 +70,8 @@ function rolloutDeadlock(deployment: Deployment, scene: Scene): Finding | undefi
   const surges = leeway !== undefined && leeway.surge > 0 && leeway.unavailable === 0;
   if (replicas === 0 || (replicas === 1 && !surges)) return undefined;
   const spec = podSpecOf(deployment);
-  const claims = (spec.volumes ?? []).flatMap(
-    ({ persistentVolumeClaim: named }) =>
-      (named && scene.view.get("PersistentVolumeClaim", idBeside(deployment, named.claimName))) ??
-      [],
+  const claims = claimsNamedBy(deployment).flatMap(
+    (id) => scene.view.get("PersistentVolumeClaim", id) ?? [],
   );
   const single = claims.find(({ spec: { accessModes } }) =>
     accessModes?.includes("ReadWriteOncePod"),

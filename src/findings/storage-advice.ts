@@ -1,11 +1,10 @@
+// Which claims are still wanted, and the note on those that are not.
 import { describe, idBeside, idOf } from "../api/keys.ts";
-import { is, workloadKinds } from "../api/kinds.ts";
+import { workloadKinds } from "../api/kinds.ts";
 import { controllerOf, isAssumed, isDeleting } from "../api/metadata.ts";
-import { label } from "../api/names.ts";
-import type { Claim, StorageClass, Volume, Workload } from "../api/objects.ts";
+import type { Claim, Workload } from "../api/objects.ts";
 import { isBound, requestOf } from "../api/storage.ts";
 import { index, type View } from "../api/view.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
 import { podsOfClaim, usersOf } from "../rules/indexes.ts";
 import {
   hasOrdinal,
@@ -16,57 +15,12 @@ import {
 } from "../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../rules/workloads/template.ts";
 import type { Finding } from "./finding.ts";
-import { isSimulated } from "./invented.ts";
 import { fieldOf } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 import { kubectl } from "./words.ts";
 
-const isBeta = (key: string): boolean => key === label.betaZone || key === label.betaRegion;
-
-function betaFinding(object: Volume | StorageClass, field: string, fix: string): Finding {
-  return {
-    code: "beta-topology-labels",
-    at: { ...fieldOf(object, field), group: is("PersistentVolume", object) ? field : undefined },
-    message: `${describe(object)} depends on failure-domain.beta.kubernetes.io labels`,
-    cause:
-      "Those labels are deprecated, and newer nodes may not have them. Then no node suits its pods.",
-    fix: `use ${label.zone} and ${label.region}. ${fix}`,
-  };
-}
-
-export function* betaLabels(scene: Scene): Iterable<Finding> {
-  const { view, release } = scene;
-  for (const storageClass of view.list("StorageClass")) {
-    if (
-      storageClass.allowedTopologies?.some((term) =>
-        term.matchLabelExpressions?.some(({ key }) => isBeta(key)),
-      )
-    ) {
-      yield betaFinding(storageClass, "allowedTopologies", "Volumes that exist are not affected.");
-    }
-  }
-  for (const volume of view.list("PersistentVolume")) {
-    const { labels } = volume.metadata;
-    const terms = volume.spec.nodeAffinity?.required?.nodeSelectorTerms;
-    if (isReleased(volume)) continue;
-    if (terms?.some((term) => term.matchExpressions?.some(({ key }) => isBeta(key)))) {
-      if (isSimulated(volume, scene)) continue;
-      yield betaFinding(
-        volume,
-        "spec.nodeAffinity",
-        "From Kubernetes 1.27 a stored volume's keys can be swapped in place; `stowage migrate` does it for an in-tree volume.",
-      );
-    } else if (
-      labels &&
-      (labels[label.betaZone] ?? labels[label.betaRegion]) &&
-      !release.has("betaZoneLabelMatchesGaNode")
-    ) {
-      yield betaFinding(volume, "metadata.labels", "Relabel the volume, removing the beta labels.");
-    }
-  }
-}
-
-function claimsNamedBy(workload: Workload): string[] {
+/** The ids of the claims that a workload's pod template names. */
+export function claimsNamedBy(workload: Workload): string[] {
   return (podSpecOf(workload).volumes ?? []).flatMap(({ persistentVolumeClaim: named }) =>
     named ? [idBeside(workload, named.claimName)] : [],
   );
