@@ -3,11 +3,14 @@ import { knownDriver, reachOf, spansZones } from "../api/drivers.ts";
 import { describe, keyOf } from "../api/keys.ts";
 import { annotationOf } from "../api/metadata.ts";
 import { annotation } from "../api/names.ts";
-import type { Labels, StorageClass } from "../api/objects.ts";
+import type { Labels, StorageClass, TopologyTerm } from "../api/objects.ts";
+import { termsSelect, topologyAsTerms } from "../api/selectors.ts";
 import { listed } from "../api/text.ts";
+import type { View } from "../api/view.ts";
 import { pluginStatus } from "../release/plugins.ts";
 import { waitsForConsumer } from "../rules/binding/claim-step.ts";
 import { defaultClassIn } from "../rules/default-class.ts";
+import { segmentOf } from "../rules/nodes.ts";
 import { clusterSegments } from "../rules/provisioning/topology.ts";
 import { claimsOfClass, marking } from "./classes.ts";
 import type { Finding } from "./finding.ts";
@@ -47,18 +50,26 @@ function zonesIn(segments: readonly Labels[]): string[] {
   return [...new Set(segments.flatMap(zoneOf))].sort();
 }
 
+/** A term allows a zone by naming it, or by selecting a node in it, as one for a region does. */
+function allowedZones(allowed: readonly TopologyTerm[], driver: string, view: View): string[] {
+  const zones = zonesIn(clusterSegments(view, driver));
+  if (allowed.length === 0) return zones;
+  const terms = topologyAsTerms(allowed);
+  const named = allowed.flatMap(({ matchLabelExpressions = [] }) =>
+    matchLabelExpressions.flatMap(({ values }) => values),
+  );
+  const nodes = [...view.list("Node")].filter((node) => termsSelect(terms, node));
+  const selected = zonesIn(nodes.map((node): Labels => segmentOf(view, driver, node) ?? {}));
+  return zones.filter((zone) => named.includes(zone) || selected.includes(zone));
+}
+
 function zonesOpenTo(storageClass: StorageClass, { view, release }: Scene): string[] {
   const { provisioner, parameters = {}, allowedTopologies = [] } = storageClass;
   const driver = pluginStatus(provisioner, release)?.driver ?? provisioner;
   const key = knownDriver(driver)?.topologyKey;
   if (key === null || (key && reachOf(key) !== "zone") || spansZones(parameters) || parameters.zone)
     return [];
-  const allowed = allowedTopologies.flatMap(({ matchLabelExpressions = [] }) =>
-    matchLabelExpressions.flatMap(({ values }) => values),
-  );
-  return zonesIn(clusterSegments(view, driver)).filter(
-    (zone) => !isAssumedNode(view, zone) && (allowed.length === 0 || allowed.includes(zone)),
-  );
+  return allowedZones(allowedTopologies, driver, view).filter((zone) => !isAssumedNode(view, zone));
 }
 
 export function* immediateAcrossZones(scene: Scene): Iterable<Finding> {

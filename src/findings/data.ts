@@ -40,7 +40,7 @@ export interface Abandonment {
 }
 
 /** Said in place of commands on a volume that the plan has only simulated. */
-const NEEDS_STATE = "With --cluster or --state, this gives the commands.";
+const NEEDS_STATE = "For the commands, add --cluster, or a --state that holds the volume.";
 
 export function dataDeleted({ claim, volume, isVolumeStored, size, fate, removal }: Loss): Finding {
   const doomed = fate === "deleted" ? volume : undefined;

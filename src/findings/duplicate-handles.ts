@@ -1,5 +1,5 @@
 import { describe, keyOf } from "../api/keys.ts";
-import type { CsiSource, Volume } from "../api/objects.ts";
+import type { CsiSource, Pod, Volume } from "../api/objects.ts";
 import { claimIdOf } from "../api/storage.ts";
 import { listed } from "../api/text.ts";
 import { sourceFieldOf } from "../release/plugins.ts";
@@ -10,11 +10,17 @@ import { activeUsers, isSeenRunning } from "./invented.ts";
 import { fieldOf } from "./origin.ts";
 import type { Scene } from "./scene.ts";
 
+/** The pods that use more than one of the volumes' claims. */
+function usersOfSeveral(volumes: readonly Volume[], scene: Scene): Pod[] {
+  const [seen, several] = [new Set<Pod>(), new Set<Pod>()];
+  for (const claimId of new Set(volumes.map(claimIdOf))) {
+    for (const pod of activeUsers(claimId ?? "", scene)) (seen.has(pod) ? several : seen).add(pod);
+  }
+  return [...several];
+}
+
 function duplicateHandle(csi: CsiSource, volumes: readonly Volume[], scene: Scene): Finding {
-  const seen = new Set<object>();
-  const torn = volumes
-    .flatMap((volume) => activeUsers(claimIdOf(volume) ?? "", scene))
-    .filter((pod) => seen.size === seen.add(pod).size && !isSeenRunning(pod, scene));
+  const torn = usersOfSeveral(volumes, scene).filter((pod) => !isSeenRunning(pod, scene));
   const last = volumes.at(-1) as Volume;
   const outcome = torn[0]
     ? `As ${describe(torn[0])} uses more than one of them, only one is mounted, and the pod never starts.`

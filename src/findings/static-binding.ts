@@ -19,6 +19,11 @@ function volumeReleased(claim: Claim, volume: Volume, { stored }: Scene): Findin
   const isStored = stored("PersistentVolume", idOf(volume)) !== undefined;
   const isSameName = claimIdOf(volume) === idOf(claim);
   const isDoomed = reclaimPolicyOf(volume) !== "Retain";
+  // Another claim's data may be another application's.
+  const lead =
+    isSameName || claim.spec.volumeName
+      ? ""
+      : "unless this claim is to have that data, create another volume for it. If it is, ";
   return {
     code: "volume-released",
     at: fieldOf(volume, "spec.claimRef"),
@@ -28,8 +33,8 @@ function volumeReleased(claim: Claim, volume: Volume, { stored }: Scene): Findin
       ? `The volume fits, but its claimRef holds the uid of an earlier claim called ${idOf(claim)}. Kubernetes never binds such a volume again by itself.`
       : `The volume fits, but is still reserved for the deleted claim ${claimIdOf(volume)}, whose data it holds.`,
     fix: [
-      isDoomed && ["first keep its disk from being reclaimed:", retain(volume)],
-      `${isDoomed ? "Then reserve" : "reserve"} the volume, with the data on it, for this claim:`,
+      isDoomed && [`${lead}first keep its disk from being reclaimed:`, retain(volume)],
+      `${isDoomed ? "Then " : lead}reserve the volume, with the data on it, for this claim:`,
       reserve(volume, claim),
       !isStored && "In its manifest, leave uid and resourceVersion out of claimRef.",
     ],

@@ -1,8 +1,8 @@
-import { describe, keyOf } from "../api/keys.ts";
+import { describe, idOf, keyOf } from "../api/keys.ts";
 import { is } from "../api/kinds.ts";
 import { hasFinalizer, isAssumed, isDeleting } from "../api/metadata.ts";
 import { finalizer } from "../api/names.ts";
-import type { Claim, KubeObject, Pod, Volume } from "../api/objects.ts";
+import type { Claim, KubeObject, Pod, Volume, Workload } from "../api/objects.ts";
 import { claimIdOf, isFinished, reclaimPolicyOf } from "../api/storage.ts";
 import { listed } from "../api/text.ts";
 import { attachmentsOfVolume, volumeOf } from "../rules/indexes.ts";
@@ -17,15 +17,23 @@ import type { Finding } from "./finding.ts";
 import { isSimulated } from "./invented.ts";
 import { fieldOf, workloadOf } from "./origin.ts";
 import type { Scene } from "./scene.ts";
+import { claimsNamedBy } from "./storage-advice.ts";
 import { duration, kubectl, patch, retain } from "./words.ts";
 
 const MOST_PODS = 10;
 
 type Hold = Pick<Finding, "cause" | "fix" | "forEach" | "related">;
 
+/** The pod's workload, if its next pod would use the claim too. */
+function ownerNaming(claim: Claim, pod: Pod, { view }: Scene): Workload | undefined {
+  const owner = workloadOf(view, pod);
+  const isNamed = owner && (is("StatefulSet", owner) || claimsNamedBy(owner).includes(idOf(claim)));
+  return isNamed ? owner : undefined;
+}
+
 function heldByPods(claim: Claim, pods: readonly Pod[], scene: Scene): Hold {
   const [first] = pods as [Pod];
-  const owner = isFinished(first) ? undefined : workloadOf(scene.view, first);
+  const owner = isFinished(first) ? undefined : ownerNaming(claim, first, scene);
   const volume = volumeOf(scene.view, claim);
   const isDoomed = !volume || reclaimPolicyOf(volume) !== "Retain" || isAssumed(volume);
   const canRetain = isDoomed && volume !== undefined && !isSimulated(volume, scene);
