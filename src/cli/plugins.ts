@@ -10,7 +10,7 @@ interface PluginsFlags {
 const help = `
 Examples:
   stowage plugins
-  stowage plugins --kubernetes-version 1.23 --feature-gates CSIMigration=false
+  stowage plugins --kubernetes-version 1.23 --feature-gates CSIMigrationAWS=false
   stowage plugins --kubernetes-version 1.31 -o json`;
 
 export function addPlugins(program: Command): void {
