@@ -10,6 +10,9 @@ import { readYaml } from "./yaml.ts";
 export interface Document {
   readonly value: unknown;
   readonly place: Place;
+  /** Its offsets in the file, without the separators. */
+  readonly start: number;
+  readonly end: number;
 }
 
 /** `---` or `...` at the start of a line, with any directives before it. */
@@ -69,7 +72,7 @@ export function documentsOf(file: TextFile): Document[] {
   const documents: Document[] = [];
   const add = (value: unknown, start: number, end: number): void => {
     if (isEmpty(value) || isPullNotice(value)) return;
-    documents.push({ value, place: Place.ofDocument(file, start, end) });
+    documents.push({ value, place: Place.ofDocument(file, start, end), start, end });
   };
   for (let start = 0; start < text.length; ) {
     const brace = jsonAt(text, start);

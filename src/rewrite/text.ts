@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as yaml from "yaml";
 import { InputError } from "../api/errors.ts";
 import type { Location } from "../api/source.ts";
-import { documentsOf } from "../input/documents.ts";
-import { jsonEnd } from "../input/json-end.ts";
+import { type Document, documentsOf } from "../input/documents.ts";
 import { TextFile } from "../input/locate.ts";
 import { Editor } from "./editor.ts";
 import type { Fields } from "./keys.ts";
@@ -17,44 +16,7 @@ export interface Revision {
   readonly added: readonly object[];
 }
 
-/** A document's text, and its offset in the file. */
-interface Located {
-  readonly base: number;
-  readonly text: string;
-}
-
 const parseOptions = { version: "1.1", uniqueKeys: false, keepSourceTokens: true } as const;
-
-/** What lies between two `---`: JSON objects in a row, or YAML. */
-function* partsOf(whole: string, start: number, limit: number): Generator<Located> {
-  const jsonStart = /\s*(?=\{\s*["}])/y;
-  let base = start;
-  for (
-    jsonStart.lastIndex = base;
-    base < limit && jsonStart.test(whole);
-    jsonStart.lastIndex = base
-  ) {
-    const end = jsonEnd(whole, jsonStart.lastIndex);
-    if (typeof end !== "number") break;
-    yield { base, text: whole.slice(base, end) };
-    base = end;
-  }
-  yield { base, text: whole.slice(base, limit) };
-}
-
-/** The documents that are not empty. Only those that change are then parsed the slow way. */
-function documentsIn({ name, text: whole }: TextFile): Located[] {
-  const parts: Located[] = [];
-  let start = 0;
-  for (const { index, 0: mark } of whole.matchAll(
-    /^\uFEFF?(?:%.*\r?\n){0,8}(?:---|\.\.\.)(?=[\s#]|$)/gm,
-  )) {
-    parts.push(...partsOf(whole, start, index));
-    start = index + mark.length;
-  }
-  parts.push(...partsOf(whole, start, whole.length));
-  return parts.filter(({ text }) => documentsOf(new TextFile(name, text)).length > 0);
-}
 
 /** A comment whose line was written anew moves to the end of its document. */
 function lostComments(before: string, after: string, { eol }: Style): string {
@@ -94,10 +56,11 @@ function uneditable(at: Pick<Location, "file"> & Partial<Location>): InputError 
 
 function revise(
   file: TextFile,
-  { base, text }: Located,
+  { start: base, end: limit }: Document,
   { before, after, added }: Revision,
   eol: string,
 ): Replacement {
+  const text = file.text.slice(base, limit);
   const document = yaml.parseDocument(text, parseOptions);
   // To kubectl a CR alone ends a line; to this parser it does not.
   const flaw = document.errors[0]?.pos[0] ?? /\r(?!\n)/.exec(text)?.index;
@@ -151,14 +114,14 @@ function holds(file: TextFile, values: readonly unknown[]): boolean {
 export function revisedText(file: TextFile, revisions: readonly Revision[]): string {
   const isUntouched = ({ before, after }: Revision): boolean => before === after;
   if (revisions.every(isUntouched)) return file.text;
-  const located = documentsIn(file);
+  const located = documentsOf(file);
   if (located.length !== revisions.length) throw uneditable({ file: file.name });
   const eol = /\r?\n/.exec(file.text)?.[0] ?? "\n";
   let text = "";
   let at = 0;
   const values = revisions.flatMap((revision, index) => {
     if (isUntouched(revision)) return [revision.before];
-    const replacement = revise(file, located[index] as Located, revision, eol);
+    const replacement = revise(file, located[index] as Document, revision, eol);
     text += file.text.slice(at, replacement.start) + replacement.text;
     at = replacement.end;
     return replacement.values;
