@@ -1,6 +1,18 @@
 import { annotation } from "./names.ts";
 import type { KubeObject, Labels, Metadata, OwnerReference } from "./objects.ts";
 
+/** Metadata in which a manifest has no say. */
+export const serverSetFields: readonly string[] = [
+  "uid",
+  "resourceVersion",
+  "creationTimestamp",
+  "deletionTimestamp",
+  "deletionGracePeriodSeconds",
+  "generation",
+  "managedFields",
+  "selfLink",
+];
+
 /** Reads a map whose keys come from users, so that `constructor` is a key like any other. */
 export function entry(map: Labels | undefined, key: string): string | undefined {
   return map && Object.hasOwn(map, key) ? map[key] : undefined;

@@ -1,7 +1,15 @@
 import { type Id, idBeside, idFor } from "./keys.ts";
 import { annotationOf } from "./metadata.ts";
 import { annotation } from "./names.ts";
-import type { Claim, KubeObject, Pod, PodSpec, PodVolume, Volume } from "./objects.ts";
+import type {
+  Claim,
+  KubeObject,
+  NodeSelectorTerm,
+  Pod,
+  PodSpec,
+  PodVolume,
+  Volume,
+} from "./objects.ts";
 import { bytesOf } from "./quantity.ts";
 
 /** The class of a claim or volume, or `""`. The beta annotation outranks the field. */
@@ -39,6 +47,13 @@ export function volumeModeOf(object: Claim | Volume): string {
 
 export function reclaimPolicyOf(volume: Volume): string {
   return volume.spec.persistentVolumeReclaimPolicy ?? "Retain";
+}
+
+/** The terms of which a node must meet one to reach the volume. Undefined if any node can. */
+export function affinityTermsOf(
+  volume: Pick<Volume, "spec"> | undefined,
+): readonly NodeSelectorTerm[] | undefined {
+  return volume?.spec.nodeAffinity?.required?.nodeSelectorTerms;
 }
 
 export function isBound(claim: Claim): boolean {

@@ -25,10 +25,19 @@ process.on("uncaughtException", (error) => {
 });
 
 const isPlugin = basename(process.argv[1] ?? "").startsWith("kubectl-");
-const program = programCalled(isPlugin ? "kubectl stowage" : "stowage", process.argv[2]);
+/** kubectl takes `-n=shop` for `-n shop`. Whatever follows `--` is left as typed. */
+function wordsOf(args: readonly string[]): string[] {
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  return args.flatMap((word, at) =>
+    at < end && /^-[a-z]=/.test(word) ? [word.slice(0, 2), word.slice(3)] : word,
+  );
+}
+
+const words = wordsOf(process.argv.slice(2));
+const program = programCalled(isPlugin ? "kubectl stowage" : "stowage", words[0]);
 
 // The process ends by itself: process.exit would cut off output that a pipe has yet to take.
-program.parseAsync().catch((error: unknown) => {
+program.parseAsync(words, { from: "user" }).catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : FAILED;
   else fail(error);
 });

@@ -43,6 +43,7 @@ export function programCalled(name: string, word = ""): Command {
     .version(manifest.version)
     .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
     .configureHelp({ subcommandTerm: (command) => command.name() })
+    .showHelpAfterError("(--help lists the flags, with examples)")
     .addHelpText("after", help)
     .exitOverride();
   const named = commands.get(word);

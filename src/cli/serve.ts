@@ -7,6 +7,11 @@ import { addDaemonFlags } from "./daemon-flags.ts";
 import { repeated } from "./repeated.ts";
 import { addServeWebhook } from "./serve-webhook.ts";
 
+const serveHelp = `
+Examples:
+  stowage serve controller --simulate-drivers    # claims bind on a bare API server
+  stowage serve webhook --tls-cert-file tls.crt --tls-private-key-file tls.key`;
+
 const controllerHelp = `
 Controllers:
   binder, protection, ephemeral, attach-detach, expansion
@@ -124,6 +129,9 @@ function addServeDriver(serve: Command): void {
 }
 
 export function addServe(program: Command): void {
-  const serve = program.command("serve").description("run a part of the subsystem as a daemon");
+  const serve = program
+    .command("serve")
+    .description("run a part of the subsystem as a daemon")
+    .addHelpText("after", serveHelp);
   for (const add of [addServeController, addServeNode, addServeWebhook, addServeDriver]) add(serve);
 }

@@ -5,7 +5,7 @@ import { bytesOf, formatBytes } from "../api/quantity.ts";
 import { withoutSecrets } from "../api/secrets.ts";
 import { capacityBytes, claimIdOf, requestBytes } from "../api/storage.ts";
 import type { CsiController, Expansion } from "../csi/csi.ts";
-import { CsiError, isFinal, type StatusCode } from "../csi/errors.ts";
+import { CsiError, isFinal, isInfeasible } from "../csi/errors.ts";
 import { type CsiView, csiViewOf } from "../rules/csi-volume.ts";
 import { claimsNaming, volumeOf } from "../rules/indexes.ts";
 import {
@@ -21,11 +21,6 @@ import { type Controller, controllerFor, type Watches } from "./controller.ts";
 import { contextOf, type Ports, secretsOf } from "./ports.ts";
 
 const NO_NODE_EXPANSION = "volume.kubernetes.io/node-expansion-not-required";
-const infeasible: ReadonlySet<StatusCode> = new Set([
-  "INVALID_ARGUMENT",
-  "OUT_OF_RANGE",
-  "NOT_FOUND",
-]);
 
 /** Records that a disk has grown: the volume first, as that is what a rerun goes by. */
 export async function recordExpansion(
@@ -98,7 +93,7 @@ export function resizer(ports: Ports): Controller {
   async function failed(claim: Claim, error: unknown): Promise<never> {
     if (live && error instanceof CsiError && isFinal(error)) {
       const message = withoutSecrets(error.message);
-      await store.updateStatus(withResizeError(claim, message, infeasible.has(error.code), now()));
+      await store.updateStatus(withResizeError(claim, message, isInfeasible(error.code), now()));
     }
     throw error;
   }

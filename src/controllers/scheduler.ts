@@ -13,10 +13,16 @@ import {
   type Placement,
   schedule,
 } from "../rules/scheduling/schedule.ts";
+import type { Store } from "../store/store.ts";
 import { type Controller, controllerFor, type Queue } from "./controller.ts";
 import { contextOf, type Ports } from "./ports.ts";
 
-async function nominate({ store }: Ports, pod: Pod, nodeName: string | undefined): Promise<void> {
+/** Holds a place for the pod on a node, or on none. */
+export async function nominate(
+  store: Store,
+  pod: Pod,
+  nodeName: string | undefined,
+): Promise<void> {
   if (pod.status?.nominatedNodeName === nodeName) return;
   await store.updateStatus({ ...pod, status: { ...pod.status, nominatedNodeName: nodeName } });
 }
@@ -32,7 +38,7 @@ export async function place(ports: Ports, pod: Pod, { node, bindings }: Placemen
   const { store } = ports;
   const nodeName = node.metadata.name;
   if (bindings.length === 0) await store.update({ ...pod, spec: { ...pod.spec, nodeName } });
-  else if (!picksTwoVolumesForOneClaim(bindings)) await nominate(ports, pod, nodeName);
+  else if (!picksTwoVolumesForOneClaim(bindings)) await nominate(store, pod, nodeName);
   for (const { claim, volume } of bindings)
     if (volume) await store.update(volumeBoundTo(volume, claim));
   for (const claim of new Set(bindings.flatMap((each) => (each.volume ? [] : each.claim)))) {
@@ -49,7 +55,7 @@ export function scheduler(ports: Ports): Controller {
   function reconcile(pod: Pod): Promise<void> {
     const result = schedule(pod, context, placeOf(pod) ? turn : turn++);
     const placement = result.kind === "node" ? result : futilePlacement(result.demand, context);
-    return placement ? place(ports, pod, placement) : nominate(ports, pod, undefined);
+    return placement ? place(ports, pod, placement) : nominate(store, pod, undefined);
   }
 
   const nudge = (_change: unknown, queue: Queue): void => queue.nudge();

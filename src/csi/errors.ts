@@ -46,6 +46,14 @@ export function isFinal(error: unknown, call?: "CreateVolume"): boolean {
   return !inProgress.has(error.code) || (call !== undefined && error.code === "RESOURCE_EXHAUSTED");
 }
 
+/** Whether no retry of an expansion that got this answer can succeed. */
+export function isInfeasible(code: StatusCode | undefined): boolean {
+  return code === "INVALID_ARGUMENT" || code === "OUT_OF_RANGE" || code === "NOT_FOUND";
+}
+
+/** A call cannot be made, because the Secret that it needs does not exist. */
+export class MissingSecret extends CsiError {}
+
 export function cancelled(): CsiError {
   return new CsiError("CANCELLED", "the call was cancelled");
 }

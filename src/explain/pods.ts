@@ -8,7 +8,7 @@ import { counted, listed } from "../api/text.ts";
 import { isAssumedNode, nodeText } from "../findings/invented.ts";
 import { groupsAmong } from "../findings/node-reasons.ts";
 import type { Scene } from "../findings/scene.ts";
-import { claimsNamedBy } from "../findings/storage-advice.ts";
+import { claimsNamedBy } from "../findings/unused-claims.ts";
 import { sourceFieldOf } from "../release/plugins.ts";
 import { ALL, attachmentsOnNode, isPending, podsOnNode } from "../rules/indexes.ts";
 import { type MountBlock, mountBlocks } from "../rules/mounting.ts";
@@ -34,6 +34,8 @@ function blockText(block: MountBlock, { view }: Scene): string {
       return `its claim ${block.claimId} is not Bound`;
     case "plugin-removed":
       return `nothing serves the plugin ${block.plugin}`;
+    case "untranslatable":
+      return `CSI migration cannot translate it: ${block.because}`;
     case "driver-missing":
       return `the driver ${block.driver} is not on the node`;
     case "unreachable":

@@ -18,6 +18,7 @@ export const catalogue = {
   "volume-released": code("error", "The volume is still reserved for a deleted claim"),
   "driver-not-installed": code("error", "The CSI driver is not on the nodes"),
   "plugin-removed": code("error", "The release has no such in-tree plugin"),
+  "untranslatable-volume": code("error", "CSI migration cannot translate the in-tree volume"),
   "access-mode-unsupported": code("error", "The driver refuses the access mode"),
   "class-parameters-invalid": code("error", "The provisioner refuses the class's parameters"),
   "node-name-skips-binding": code("error", "A pod with nodeName never triggers delayed binding"),

@@ -1,6 +1,6 @@
 import { describe, describeKey, keyOf } from "../api/keys.ts";
 import type { Claim, KubeObject, Volume } from "../api/objects.ts";
-import { reclaimPolicyOf } from "../api/storage.ts";
+import { capacityOf, claimIdOf, reclaimPolicyOf } from "../api/storage.ts";
 import type { DiskFate } from "../rules/fate.ts";
 import type { Finding, Origin } from "./finding.ts";
 import { fieldOf } from "./origin.ts";
@@ -104,5 +104,16 @@ export function dataAbandoned(abandonment: Abandonment): Finding {
       kubectl("delete", old),
       reserve(volumeKey, fresh),
     ],
+  };
+}
+
+/** The change gives a Released volume a policy that is carried out at once. */
+export function releasedVolumeDeleted(volume: Volume): Finding {
+  return {
+    code: "data-deleted",
+    at: fieldOf(volume, "spec.persistentVolumeReclaimPolicy"),
+    message: `${describe(volume)} loses its ${capacityOf(volume)} of data`,
+    cause: `It is Released, with the data of the deleted claim ${claimIdOf(volume)}. The change sets its policy to ${reclaimPolicyOf(volume)}, which is carried out at once.`,
+    fix: "leave persistentVolumeReclaimPolicy at Retain",
   };
 }

@@ -19,7 +19,7 @@ import { rolloutDeadlocks } from "./rollout.ts";
 import type { Scene } from "./scene.ts";
 import { unreadySnapshots } from "./snapshots.ts";
 import { releasedVolumes } from "./static-binding.ts";
-import { unusedClaims } from "./storage-advice.ts";
+import { unusedClaims } from "./unused-claims.ts";
 import { stuckTerminating, sureHold } from "./stuck.ts";
 import { failingAttachment, idleClaim, idlePod } from "./unexplained.ts";
 

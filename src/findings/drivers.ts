@@ -6,6 +6,7 @@ import { counted, listed } from "../api/text.ts";
 import type { View } from "../api/view.ts";
 import { migratedDriver, pluginOf, pluginStatus, sourceFieldOf } from "../release/plugins.ts";
 import { isReleased } from "../rules/binding/volume-step.ts";
+import { translationOf, type Untranslatable } from "../rules/csi-volume.ts";
 import { usersOf } from "../rules/indexes.ts";
 import { csiNodesWith, isOnNoNode, lacksDriver } from "../rules/nodes.ts";
 import type { Finding, Origin } from "./finding.ts";
@@ -119,6 +120,23 @@ export function pluginRemoved(
   };
 }
 
+export function untranslatableVolume(
+  need: Need,
+  { plugin, because }: Untranslatable,
+  { release, upgradedFrom }: Scene,
+): Finding {
+  const isNew = upgradedFrom !== undefined && !migratedDriver(plugin, upgradedFrom);
+  return {
+    code: "untranslatable-volume",
+    at: need.at,
+    stuck: need.stuck,
+    related: need.related,
+    message: `${need.subject} ${isNew ? "stops working on" : "does not work on"} Kubernetes ${release.version}`,
+    cause: `This release serves the in-tree plugin ${plugin} through the CSI driver ${migratedDriver(plugin, release)}, and cannot translate the volume for it: ${because}. No new pod can start with it.`,
+    fix: `${isNew ? "before the upgrade, " : ""}correct that field or label, or else copy the data to a CSI volume. A stored volume's source cannot be edited: set its reclaim policy to Retain before you delete and create it again.`,
+  };
+}
+
 export function inTreeNote(need: Need, plugin: string, driver: string): Finding {
   const isVolume = need.at.object.startsWith("persistentvolume/");
   return {
@@ -169,7 +187,13 @@ function* volumeFindings(volume: Volume, scene: Scene): Iterable<Finding> {
   const isHarmless = (): boolean =>
     usersOf(scene.view, claimIdOf(volume) ?? "").some((pod) => isSeenRunning(pod, scene));
   const plugin = pluginOf(volume.spec) ?? "";
-  if (!driver) yield* pluginFindings(volumeNeed(volume), plugin, { isNew, isHarmless }, scene);
+  // Binding may yet supply what a free volume lacks, such as the namespace of its Secret.
+  const { untranslatable } = volume.spec.claimRef ? translationOf(volume, scene.release) : {};
+  if (untranslatable) {
+    const severity = !scene.upgradedFrom && isHarmless() ? "note" : "error";
+    yield { ...untranslatableVolume(volumeNeed(volume), untranslatable, scene), severity };
+  } else if (!driver)
+    yield* pluginFindings(volumeNeed(volume), plugin, { isNew, isHarmless }, scene);
   else if (isNew) yield driverNotInstalled(volumeNeed(volume), driver, {}, scene);
 }
 

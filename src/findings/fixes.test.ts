@@ -93,6 +93,7 @@ const byEdit = [
     anywhere("[]", (said) => `[{name: ${said}, nodeID: i-1}]`),
   ],
   ["plugin-removed", /install its CSI driver/, twin],
+  ["untranslatable-volume", /copy the data to a CSI volume/, twin],
   ["access-mode-unsupported", /ask for (\w+)/, onLine("ReadWriteMany", (said) => said)],
   ["class-parameters-invalid", /rename it to (\S+)\. /, onLine(/csi\S+:/, (said) => `${said}:`)],
   ["node-name-skips-binding", /selector:\n(.*)/s, onLine(/.+/, (said) => said)],

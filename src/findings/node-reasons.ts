@@ -2,7 +2,7 @@ import { reachOf } from "../api/drivers.ts";
 import { describe } from "../api/keys.ts";
 import type { Node, NodeSelectorTerm, Taint, Volume } from "../api/objects.ts";
 import { describeTerms, labelsAsTerm, topologyAsTerms } from "../api/selectors.ts";
-import { requestOf } from "../api/storage.ts";
+import { affinityTermsOf, requestOf } from "../api/storage.ts";
 import { counted, shellWord } from "../api/text.ts";
 import type { View } from "../api/view.ts";
 import { selectedNodeOf } from "../rules/binding/claim-step.ts";
@@ -25,7 +25,7 @@ export interface NodeGroup {
 }
 
 export function affinityOf(volume: Volume | undefined): readonly NodeSelectorTerm[] {
-  return volume?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+  return affinityTermsOf(volume) ?? [];
 }
 
 /** A label that only one host has, under whatever key a driver uses. */

@@ -9,7 +9,14 @@ import type { PodUse } from "../rules/pod-volumes.ts";
 import { type Demand, demandOf } from "../rules/scheduling/node-fit.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
 import { setsOfStem, stemOf } from "../rules/workloads/stateful-set.ts";
-import { driverNotInstalled, inlineNeed, type Need, pluginRemoved, volumeNeed } from "./drivers.ts";
+import {
+  driverNotInstalled,
+  inlineNeed,
+  type Need,
+  pluginRemoved,
+  untranslatableVolume,
+  volumeNeed,
+} from "./drivers.ts";
 import type { Finding } from "./finding.ts";
 import { nodeText } from "./invented.ts";
 import { heldElsewhere, singlePodConflict } from "./multi-attach.ts";
@@ -103,6 +110,8 @@ function blockFinding(pod: Pod, block: MountBlock, scene: Scene): Finding | unde
       };
     case "plugin-removed":
       return pluginRemoved(needOf(pod, use, view), block.plugin, scene);
+    case "untranslatable":
+      return untranslatableVolume(needOf(pod, use, view), block, scene);
     case "driver-missing":
       return driverNotInstalled(
         needOf(pod, use, view),

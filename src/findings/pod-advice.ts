@@ -2,6 +2,7 @@ import { describe, idBeside, keyOf } from "../api/keys.ts";
 import { workloadKinds } from "../api/kinds.ts";
 import type { Pod, PodVolume, Workload } from "../api/objects.ts";
 import { migratedDriver, pluginOf } from "../release/plugins.ts";
+import { inlineTranslationOf } from "../rules/csi-volume.ts";
 import { podsOfOwner } from "../rules/workloads/owners.ts";
 import { podSpecOf } from "../rules/workloads/template.ts";
 import { inlineNeed, inTreeNote } from "./drivers.ts";
@@ -36,7 +37,9 @@ function* inlineInTree(pod: Pod, { view, release }: Scene): Iterable<Finding> {
   for (const source of pod.spec.volumes ?? []) {
     const plugin = source.persistentVolumeClaim || source.projected ? undefined : pluginOf(source);
     const driver = plugin && migratedDriver(plugin, release);
-    if (plugin && driver) yield inTreeNote(inlineNeed(pod, source, view), plugin, driver);
+    if (!plugin || !driver) continue;
+    if (inlineTranslationOf(source, pod.metadata.namespace ?? "", release).csi)
+      yield inTreeNote(inlineNeed(pod, source, view), plugin, driver);
   }
 }
 

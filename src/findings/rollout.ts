@@ -16,7 +16,7 @@ import type { Finding } from "./finding.ts";
 import { hostTieIn, hostTieOf } from "./node-reasons.ts";
 import { fieldOf } from "./origin.ts";
 import { memo, type Scene } from "./scene.ts";
-import { claimsNamedBy } from "./storage-advice.ts";
+import { claimsNamedBy } from "./unused-claims.ts";
 
 /** Classes so named are local to a node or shared by all, which is all there is to go by if they are assumed. */
 const namedAsNoDisk = /local|host-?path|lvm|zfs|nfs|efs|file|cephfs|smb/i;

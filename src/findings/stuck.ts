@@ -17,7 +17,7 @@ import type { Finding } from "./finding.ts";
 import { isSimulated } from "./invented.ts";
 import { fieldOf, workloadOf } from "./origin.ts";
 import type { Scene } from "./scene.ts";
-import { claimsNamedBy } from "./storage-advice.ts";
+import { claimsNamedBy } from "./unused-claims.ts";
 import { duration, kubectl, patch, retain } from "./words.ts";
 
 const MOST_PODS = 10;

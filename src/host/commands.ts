@@ -45,14 +45,11 @@ function labelsOf(pairs: readonly string[] = []): Labels {
 async function manifestsAt(paths: readonly string[], stateDir: string): Promise<Manifest[]> {
   const real = (path: string): Promise<string> => realpath(path).catch(() => path);
   const root = await real(stateDir);
-  const manifests: Manifest[] = [];
-  for (const manifest of (await readPaths(paths)).manifests) {
-    const written = manifest.source?.locate().file ?? "";
-    const file = await real(written);
-    const isData = VOLUME_DIRECTORIES.some((name) => isWithin(join(root, name), file));
-    if (!isData || paths.includes(written)) manifests.push(manifest);
-  }
-  return manifests;
+  const holdsData = async (folder: string): Promise<boolean> => {
+    const path = await real(folder);
+    return VOLUME_DIRECTORIES.some((name) => isWithin(join(root, name), path));
+  };
+  return (await readPaths(paths, holdsData)).manifests;
 }
 
 async function optionsOf(paths: readonly string[], flags: HostFlags): Promise<HostOptions> {

@@ -1,8 +1,8 @@
+import { isMap } from "../api/decode/conform.ts";
 import { InputError } from "../api/errors.ts";
 import { idFor } from "../api/keys.ts";
 import type { Manifest } from "../api/source.ts";
 import type { Data, DataSource } from "../node/ports.ts";
-import { isFields } from "../rules/admission/fields.ts";
 
 /** The fields that hold each kind's keys, with their encodings. A later one wins. */
 const encodings = {
@@ -30,7 +30,7 @@ function dataOf({ object, source }: Manifest, kind: keyof typeof encodings): Dat
   const data = new Map<string, Uint8Array>();
   for (const [field, encoding] of Object.entries(encodings[kind])) {
     const values = object[field] ?? {};
-    if (!isFields(values)) return refuse(field, "must be a map");
+    if (!isMap(values)) return refuse(field, "must be a map");
     for (const [key, written] of Object.entries(values)) {
       const [at, value] = [`${field}[${key}]`, written ?? ""];
       if (!validKey.test(key)) refuse(at, "is not a valid key", "use letters, digits, - _ and .");

@@ -1,7 +1,6 @@
 import { UsageError } from "../api/errors.ts";
 import { type Key, keyFor, keyOf } from "../api/keys.ts";
 import { isDeleting, timestamp } from "../api/metadata.ts";
-import type { Labels, SecretReference } from "../api/objects.ts";
 import { isRunning } from "../api/storage.ts";
 import { controlPlane } from "../controllers/control-plane.ts";
 import { contextOf, type Ports } from "../controllers/ports.ts";
@@ -14,7 +13,7 @@ import { VolumeError } from "../node/errors.ts";
 import { type KubeletHost, kubeletHost } from "../node/host.ts";
 import { type Pass, VolumeManager } from "../node/manager.ts";
 import { builtInPlugins } from "../node/plugins/index.ts";
-import { type DataSource, realPaths, secretValues, type VolumeEvent } from "../node/ports.ts";
+import { type DataSource, realPaths, secretIn, type VolumeEvent } from "../node/ports.ts";
 import { podsOnNode } from "../rules/indexes.ts";
 import { hostRelease, type Session } from "./session.ts";
 import { declareBuiltInDriver, supplyClasses } from "./stand-in.ts";
@@ -22,9 +21,6 @@ import { declareBuiltInDriver, supplyClasses } from "./stand-in.ts";
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 2000;
 export const PLACEHOLDER_TOKEN = "no-api-server";
-
-/** The sidecars keep a `CsiError` with the object that it concerns, and carry on. */
-export class MissingSecret extends CsiError {}
 
 /** How things stand once nothing more will move. */
 export interface Standstill {
@@ -50,13 +46,6 @@ function preceded<Service extends object>(service: Service, before: () => Promis
       return (...args: unknown[]) => before().then(() => member.apply(target, args));
     },
   });
-}
-
-async function secretIn(data: DataSource, reference: SecretReference): Promise<Labels> {
-  const { namespace = "default", name = "" } = reference;
-  const found = await data.secret(namespace, name);
-  if (found) return secretValues(found);
-  throw new MissingSecret("FAILED_PRECONDITION", `Secret ${namespace}/${name} was not found`);
 }
 
 /** The control plane, the sidecars and a kubelet, on one session's store and driver. */

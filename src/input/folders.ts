@@ -40,16 +40,20 @@ function entriesIn(folder: string): Dirent[] {
   }
 }
 
+/** Picks the folders that are not to be looked into. */
+export type SkipRule = (folder: string) => Promise<boolean>;
+
 /**
  * The YAML and JSON files below a folder, in kubectl's order, but for hidden ones and node_modules.
  * Glob libraries pass over what they cannot read, and its objects would then seem to be pruned.
  */
-export async function* filesIn(folder: string): AsyncGenerator<string> {
+export async function* filesIn(folder: string, isSkipped?: SkipRule): AsyncGenerator<string> {
+  if (await isSkipped?.(folder)) return;
   const entries = entriesIn(folder);
   for (const entry of entries)
     if (!entry.isDirectory()) await refuseSources(join(folder, entry.name));
   for (const entry of entries) {
-    if (entry.isDirectory()) yield* filesIn(join(folder, entry.name));
+    if (entry.isDirectory()) yield* filesIn(join(folder, entry.name), isSkipped);
     else if (manifestName.test(entry.name)) yield join(folder, entry.name);
   }
 }

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { InputError } from "../api/errors.ts";
 import { shellWord } from "../api/text.ts";
 import { Collector, type Input } from "./collector.ts";
-import { filesIn, refuseSources } from "./folders.ts";
+import { filesIn, refuseSources, type SkipRule } from "./folders.ts";
 import { TextFile } from "./locate.ts";
 import { readText, STDIN, unreadable } from "./text.ts";
 
@@ -23,12 +23,13 @@ function isFolder(path: string): boolean {
 }
 
 /** Reads files, folders, pipes and standard input (`-`), in the order given. */
-export async function readPaths(paths: readonly string[]): Promise<Input> {
+export async function readPaths(paths: readonly string[], isSkipped?: SkipRule): Promise<Input> {
   const collector = new Collector();
   for (const path of paths) {
     refuseUrl(path);
     if (isFolder(path)) {
-      for await (const file of filesIn(path)) collector.addIfManifest(await readText(file));
+      for await (const file of filesIn(path, isSkipped))
+        collector.addIfManifest(await readText(file));
     } else {
       await refuseSources(path);
       collector.add(await readText(path));

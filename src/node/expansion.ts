@@ -3,18 +3,12 @@ import { timestamp } from "../api/metadata.ts";
 import type { Claim } from "../api/objects.ts";
 import { capacityBytes } from "../api/storage.ts";
 import { recordNodeExpansion } from "../controllers/resizer.ts";
-import type { StatusCode } from "../csi/errors.ts";
+import { isInfeasible } from "../csi/errors.ts";
 import { nextResizeStep } from "../rules/resizing.ts";
 import type { Store } from "../store/store.ts";
 import type { Failure } from "./attempts.ts";
 import type { KubeletHost } from "./host.ts";
 import type { Wanted } from "./wanted.ts";
-
-const infeasible: readonly (StatusCode | undefined)[] = [
-  "INVALID_ARGUMENT",
-  "OUT_OF_RANGE",
-  "NOT_FOUND",
-];
 
 function currentClaim(store: Store, { claim }: Wanted): Claim | undefined {
   return claim && store.get("PersistentVolumeClaim", idOf(claim));
@@ -58,7 +52,7 @@ export async function recordExpansionFailure(
   const found = currentClaim(store, wanted);
   const conditions = found?.status?.conditions ?? [];
   if (!found || conditions.some((each) => each.type === type && each.message === message)) return;
-  const claim = infeasible.includes(code) ? atStage(found, "NodeResizeInfeasible") : found;
+  const claim = isInfeasible(code) ? atStage(found, "NodeResizeInfeasible") : found;
   const added = { type, status: "True", message, lastTransitionTime: timestamp(nowMs) };
   await store.updateStatus({
     ...claim,

@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
-import type { KubeObject, Labels, Pod } from "../api/objects.ts";
+import type { KubeObject, Labels, Pod, SecretReference } from "../api/objects.ts";
+import { MissingSecret } from "../csi/errors.ts";
 import { unless } from "../mount/paths.ts";
 
 /** The keys of a Secret or ConfigMap, decoded. */
@@ -14,6 +15,16 @@ export interface DataSource {
 /** A Secret as CSI calls carry it. */
 export function secretValues(data: Data): Labels {
   return Object.fromEntries([...data].map(([key, value]) => [key, Buffer.from(value).toString()]));
+}
+
+/** The values of the Secret that a class or volume names. */
+export async function secretIn(
+  data: Pick<DataSource, "secret">,
+  { namespace = "default", name = "" }: SecretReference,
+): Promise<Labels> {
+  const found = await data.secret(namespace, name);
+  if (found) return secretValues(found);
+  throw new MissingSecret("FAILED_PRECONDITION", `Secret ${namespace}/${name} was not found`);
 }
 
 export const DEFAULT_TOKEN_SECONDS = 3600;

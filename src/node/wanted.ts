@@ -49,6 +49,8 @@ export function describeBlock(block: MountBlock): string {
   switch (block.kind) {
     case "plugin-removed":
       return `this release of Kubernetes has no ${block.plugin} plugin`;
+    case "untranslatable":
+      return `CSI migration cannot translate ${volume}: ${block.because}`;
     case "driver-missing":
       return `CSI driver ${block.driver} is not registered on this node`;
     case "unreachable":

@@ -6,7 +6,7 @@ import { annotation } from "../api/names.ts";
 import type { Claim, Pod, Volume, VolumeSpec, Workload } from "../api/objects.ts";
 import { isBound } from "../api/storage.ts";
 import type { Abandonment, Loss } from "../findings/data.ts";
-import { isWanted } from "../findings/storage-advice.ts";
+import { isWanted } from "../findings/unused-claims.ts";
 import { sourceFieldOf } from "../release/plugins.ts";
 import { volumeOf } from "../rules/indexes.ts";
 import { ordinalsOf, volumesFor } from "../rules/workloads/stateful-set.ts";

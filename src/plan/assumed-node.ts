@@ -3,6 +3,7 @@ import { isAssumed } from "../api/metadata.ts";
 import { annotation, label, NO_PROVISIONER } from "../api/names.ts";
 import type { Labels, Node, NodeSelectorTerm, Requirement, Volume } from "../api/objects.ts";
 import { labelsAsTerm, meets, topologyAsTerms } from "../api/selectors.ts";
+import { affinityTermsOf } from "../api/storage.ts";
 import { selectedNodeOf } from "../rules/binding/claim-step.ts";
 import { freeVolumesFor } from "../rules/binding/match.ts";
 import type { Context } from "../rules/context.ts";
@@ -18,8 +19,8 @@ const MAX_VOLUMES_TRIED = 8;
 /** Alternatives, of which a node must meet one. */
 type Choice = readonly NodeSelectorTerm[];
 
-function affinityOf({ spec }: Volume): Choice {
-  return spec.nodeAffinity?.required?.nodeSelectorTerms ?? [{}];
+function affinityOf(volume: Volume): Choice {
+  return affinityTermsOf(volume) ?? [{}];
 }
 
 function delayedChoice({ claim, storageClass }: Delayed, context: Context): Choice {

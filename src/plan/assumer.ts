@@ -2,10 +2,9 @@ import { describe, idOf, keyOf } from "../api/keys.ts";
 import { annotationOf, isAssumed, isDeleting } from "../api/metadata.ts";
 import { annotation, NO_PROVISIONER } from "../api/names.ts";
 import type { Claim, Pod, StorageClass, Volume } from "../api/objects.ts";
-
 import { claimIdsOf, classNameOf, namesNoClass, requestOf } from "../api/storage.ts";
+import { nominate } from "../controllers/scheduler.ts";
 import { classNames } from "../findings/classes.ts";
-
 import { recentEvents } from "../findings/events.ts";
 import { nearVolumes } from "../findings/near-volumes.ts";
 import { claimOrigin } from "../findings/origin.ts";
@@ -17,6 +16,7 @@ import { type ClaimStep, nextClaimStep, selectedNodeOf } from "../rules/binding/
 import { freeVolumesFor, volumeForScheduler } from "../rules/binding/match.ts";
 import { ALL, pendingPods, unboundClaims } from "../rules/indexes.ts";
 import { provisionerOf } from "../rules/provisioning/provisioner.ts";
+import { termsOf } from "../rules/scheduling/pod-terms.ts";
 import { schedule } from "../rules/scheduling/schedule.ts";
 import { isLongStuck } from "../rules/stuck.ts";
 import type { MemoryStore } from "../store/memory.ts";
@@ -81,7 +81,8 @@ export class Assumer {
     const pods = pendingPods(store, ALL).filter((pod) => !isDeleting(pod));
     for (const pod of pods) if (this.#claimsFor(pod)) isNew = true;
     if (isNew) return true;
-    for (const pod of pods) if (!pod.spec.nodeName && this.#nodeFor(pod, scene)) isNew = true;
+    for (const pod of pods)
+      if (!pod.spec.nodeName && (await this.#nodeFor(pod, scene))) isNew = true;
     return isNew;
   }
 
@@ -184,7 +185,7 @@ export class Assumer {
     return unknown.length > 0;
   }
 
-  #nodeFor(pod: Pod, scene: Scene): boolean {
+  async #nodeFor(pod: Pod, scene: Scene): Promise<boolean> {
     const { store, assumptions } = this.#ports;
     const isUnknown = store.coverage("Node") === "unknown";
     if (!isUnknown && (isLongStuck(pod, scene.nowMs) || !this.#ports.isAutoscaled())) return false;
@@ -194,6 +195,8 @@ export class Assumer {
     const node = nodeSuiting(result.demand, scene);
     if (!node) return false;
     store.load(node);
+    // Its fellows then see that they need nodes of their own, and all get them in one round.
+    if (termsOf(pod, "podAntiAffinity").length > 0) await nominate(store, pod, node.metadata.name);
     const kind = describeAssumed(node);
     assumptions.add(
       "node-exists",

@@ -7,7 +7,7 @@ import { capacityOf, claimIdsOf, classNameOf, reclaimPolicyOf, requestOf } from 
 import { sourceFieldOf } from "../release/plugins.ts";
 import { isReady } from "../rules/nodes.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
-import { placeOf } from "./changes.ts";
+import { placeOf } from "./storage-steps.ts";
 import type { Chain, Link, WorkloadMap } from "./report.ts";
 
 /** The cluster at one moment, with the code of the worst finding that each object is stuck in. */

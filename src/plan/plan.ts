@@ -28,6 +28,13 @@ function read(
   return { ...input, manifests: input.manifests.map(({ object }) => ({ object })) };
 }
 
+const listOptions = ["delete", "drain", "ignore"] as const;
+
+function checkLists(settings: PlanSettings): void {
+  const name = listOptions.find((each) => !Array.isArray(settings[each] ?? []));
+  if (name) throw new UsageError(`${name} must be an array of strings`);
+}
+
 /** Says what a change will do to storage. It reads no file and no cluster. Bad input throws a `UsageError`. */
 export async function plan({
   apply,
@@ -35,6 +42,7 @@ export async function plan({
   previous,
   ...settings
 }: PlanOptions = {}): Promise<Report> {
+  checkLists(settings);
   const [applied, stored] = [read(apply, "apply"), read(state, "state")];
   const input = {
     apply: applied?.manifests ?? [],

@@ -5,12 +5,17 @@ import { controllerOf } from "../api/metadata.ts";
 
 import { capacityOf } from "../api/storage.ts";
 import { printable } from "../api/text.ts";
-import { dataAbandoned, dataDeleted, type Loss, leaksDisk } from "../findings/data.ts";
+import {
+  dataAbandoned,
+  dataDeleted,
+  type Loss,
+  leaksDisk,
+  releasedVolumeDeleted,
+} from "../findings/data.ts";
 import { diagnose } from "../findings/diagnose.ts";
 import type { Finding } from "../findings/finding.ts";
 import { hiddenVolumes } from "../findings/hidden-volume.ts";
 import { type Merged, worstFirst } from "../findings/merge.ts";
-import { releasedVolumeDeleted } from "../findings/reclaimed.ts";
 import { rejected } from "../findings/refused.ts";
 import { syncWaveDeadlocks } from "../findings/sync-wave.ts";
 import { gateWarnings } from "../release/plugins.ts";

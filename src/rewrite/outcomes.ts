@@ -1,6 +1,7 @@
 import { decodeStored } from "../api/decode/decode.ts";
 import { describe } from "../api/keys.ts";
 import { is, type Kind, type Kinds, kindOf } from "../api/kinds.ts";
+import { serverSetFields } from "../api/metadata.ts";
 import type { KubeObject, RawObject, StorageClass, Volume } from "../api/objects.ts";
 import type { Manifest } from "../api/source.ts";
 import { convertClass, revertClass } from "../convert/class.ts";
@@ -35,17 +36,9 @@ export interface Outcome {
 /** The result is a new object, since neither a volume's source nor a class can be updated. */
 function asNew<T extends Volume | StorageClass>(object: T): T {
   const { status: _status, ...rest } = object as T & { status?: unknown };
-  const metadata = {
-    ...object.metadata,
-    uid: undefined,
-    resourceVersion: undefined,
-    generation: undefined,
-    selfLink: undefined,
-    creationTimestamp: undefined,
-    deletionTimestamp: undefined,
-    deletionGracePeriodSeconds: undefined,
-    managedFields: undefined,
-  };
+  const metadata = Object.fromEntries(
+    Object.entries(object.metadata).filter(([name]) => !serverSetFields.includes(name)),
+  );
   return { ...rest, metadata } as T;
 }
 

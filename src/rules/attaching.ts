@@ -18,17 +18,23 @@ export function requiresAttach(view: View, driver: string): boolean {
   return view.coverage("CSIDriver") !== "unknown" || knownDriver(driver)?.attachRequired !== false;
 }
 
+/** Whether a plugin that the release migrates is also migrated on this node. */
+export function isMigratedOn(
+  plugin: string,
+  nodeName: string,
+  { view, release }: Context,
+): boolean {
+  return isMigrationComplete(plugin, release) || migratesOn(view, plugin, nodeName);
+}
+
 /** The CSI volume that needs a VolumeAttachment on the node, if this one does. */
 export function attachedThroughCsi(
   { csi }: PodUse,
   nodeName: string,
-  { view, release }: Context,
+  context: Context,
 ): CsiView | undefined {
-  if (!csi || !requiresAttach(view, csi.csi.driver)) return undefined;
-  const { plugin } = csi;
-  const isTranslated =
-    !plugin || isMigrationComplete(plugin, release) || migratesOn(view, plugin, nodeName);
-  return isTranslated ? csi : undefined;
+  if (!csi || !requiresAttach(context.view, csi.csi.driver)) return undefined;
+  return !csi.plugin || isMigratedOn(csi.plugin, nodeName, context) ? csi : undefined;
 }
 
 export function isSingleNode({ spec }: Pick<Volume, "spec">): boolean {

@@ -18,33 +18,49 @@ export interface CsiView {
   readonly plugin?: string;
 }
 
+/** An in-tree volume that CSI migration should serve, but cannot. */
+export interface Untranslatable {
+  readonly plugin: string;
+  readonly because: string;
+}
+
+/** What becomes of a volume on its way to a CSI driver. Neither field, if no driver serves it. */
+export interface Translation {
+  readonly csi?: CsiView;
+  readonly untranslatable?: Untranslatable;
+}
+
 function migrated(
   plugin: string | undefined,
   release: Release,
   translate: () => InlineVolume,
-): CsiView | undefined {
-  if (!plugin || !migratedDriver(plugin, release)) return undefined;
+): Translation {
+  if (!plugin || !migratedDriver(plugin, release)) return {};
   try {
     const volume = translate();
-    return { volume, csi: volume.spec.csi as CsiSource, plugin };
+    return { csi: { volume, csi: volume.spec.csi as CsiSource, plugin } };
   } catch (error) {
-    if (error instanceof TranslationError) return undefined;
-    throw error;
+    if (!(error instanceof TranslationError)) throw error;
+    return { untranslatable: { plugin, because: error.message } };
   }
+}
+
+export function translationOf(volume: Volume, release: Release): Translation {
+  if (volume.spec.csi) return { csi: { volume, csi: volume.spec.csi } };
+  return migrated(pluginOf(volume.spec), release, () => volumeToCsi(volume));
 }
 
 /** Undefined unless the volume is CSI, or this release migrates it and it can be translated. */
 export function csiViewOf(volume: Volume, release: Release): CsiView | undefined {
-  if (volume.spec.csi) return { volume, csi: volume.spec.csi };
-  return migrated(pluginOf(volume.spec), release, () => volumeToCsi(volume));
+  return translationOf(volume, release).csi;
 }
 
-/** As `csiViewOf`, for an in-tree disk written in a pod. */
-export function inlineCsiViewOf(
+/** As `translationOf`, for an in-tree disk written in a pod. */
+export function inlineTranslationOf(
   volume: PodVolume,
   namespace: string,
   release: Release,
-): CsiView | undefined {
+): Translation {
   return migrated(pluginOf(volume), release, () => inlineVolumeToCsi(volume, namespace));
 }
 

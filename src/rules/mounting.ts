@@ -1,18 +1,25 @@
 import { isDeleting } from "../api/metadata.ts";
 import type { Attachment, Pod } from "../api/objects.ts";
 import { pluginStatus } from "../release/plugins.ts";
-import { attachedThroughCsi, type Holder, holderElsewhere } from "./attaching.ts";
+import { attachedThroughCsi, type Holder, holderElsewhere, isMigratedOn } from "./attaching.ts";
 import { reachesNode } from "./binding/fit.ts";
 import type { Context } from "./context.ts";
 import { attachmentName } from "./csi-volume.ts";
 import { attachmentsOfVolume } from "./indexes.ts";
 import { lacksDriver } from "./nodes.ts";
-import { type ClaimBlock, claimBlocks, type PodUse, usesOf } from "./pod-volumes.ts";
+import {
+  type ClaimBlock,
+  claimBlocks,
+  type PodUse,
+  type TranslationBlock,
+  usesOf,
+} from "./pod-volumes.ts";
 import { singlePodHolder } from "./scheduling/conflicts.ts";
 
 /** Why a volume cannot be mounted on the pod's node. */
 export type MountBlock =
   | ClaimBlock
+  | TranslationBlock
   | { readonly kind: "plugin-removed"; readonly use: PodUse; readonly plugin: string }
   | { readonly kind: "driver-missing"; readonly use: PodUse; readonly driver: string }
   | { readonly kind: "unreachable"; readonly use: PodUse }
@@ -47,6 +54,10 @@ function mountBlock(
   if (plugin && pluginStatus(plugin, release)?.servedBy === "nothing") {
     return { kind: "plugin-removed", use, plugin };
   }
+  const isInTreeOn = (name: string): boolean =>
+    view.get("CSINode", nodeName) !== undefined && !isMigratedOn(name, nodeName, context);
+  if (use.untranslatable && !isInTreeOn(use.untranslatable.plugin))
+    return { kind: "untranslatable", use, ...use.untranslatable };
   const driver = driverOfUse(use);
   if (driver && lacksDriver(view, driver, nodeName)) return { kind: "driver-missing", use, driver };
   const node = view.get("Node", nodeName);

@@ -56,11 +56,15 @@ export function isOnNoNode(view: View, driver: string): boolean {
   return driver !== FARGATE_DRIVER || nodesLabelled.count(view, FARGATE) === 0;
 }
 
+function migratedPluginsOf(csiNode: CsiNode | undefined): string[] {
+  return (csiNode && annotationOf(csiNode, annotation.migratedPlugins))?.split(",") ?? [];
+}
+
+export const csiNodesMigrating = index("CSINode", migratedPluginsOf);
+
 /** Whether the node's kubelet says that it serves the plugin through CSI. */
 export function migratesOn(view: View, plugin: string, nodeName: string): boolean {
-  const csiNode = view.get("CSINode", nodeName);
-  const plugins = csiNode && annotationOf(csiNode, annotation.migratedPlugins);
-  return plugins?.split(",").includes(plugin) ?? false;
+  return migratedPluginsOf(view.get("CSINode", nodeName)).includes(plugin);
 }
 
 /** The labels that place a node for a driver. Where no CSINode says, the driver's usual key does. */

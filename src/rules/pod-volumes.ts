@@ -5,11 +5,16 @@ import { claimNameOf } from "../api/storage.ts";
 import { pluginOf } from "../release/plugins.ts";
 import { isReservedFor } from "./binding/fit.ts";
 import type { Context } from "./context.ts";
-import { type CsiView, csiViewOf, inlineCsiViewOf } from "./csi-volume.ts";
+import {
+  inlineTranslationOf,
+  type Translation,
+  translationOf,
+  type Untranslatable,
+} from "./csi-volume.ts";
 import { hasCompletedBinding, volumeOf } from "./indexes.ts";
 
 /** One of a pod's volumes, followed as far as it leads. */
-export interface PodUse {
+export interface PodUse extends Translation {
   readonly source: PodVolume;
   readonly claimId?: Id;
   readonly claim?: Claim;
@@ -17,7 +22,6 @@ export interface PodUse {
   readonly volume?: Volume;
   /** The in-tree plugin of the volume, or of an inline source. */
   readonly plugin?: string;
-  readonly csi?: CsiView;
 }
 
 /** Sources that the kubelet fills by itself, and that never hold a pod back in a plan. */
@@ -37,8 +41,8 @@ export function usesOf(pod: Pod, { view, release }: Context): PodUse[] {
     if (isKubeletsOwn(source)) continue;
     const claimName = claimNameOf(pod, source);
     if (claimName === undefined) {
-      const csi = inlineCsiViewOf(source, pod.metadata.namespace ?? "", release);
-      uses.push({ source, plugin: pluginOf(source), csi });
+      const translation = inlineTranslationOf(source, pod.metadata.namespace ?? "", release);
+      uses.push({ source, plugin: pluginOf(source), ...translation });
       continue;
     }
     const claimId = idBeside(pod, claimName);
@@ -46,16 +50,16 @@ export function usesOf(pod: Pod, { view, release }: Context): PodUse[] {
     const named = claim && hasCompletedBinding(claim) ? volumeOf(view, claim) : undefined;
     const volume = claim && named && isReservedFor(named, claim) ? named : undefined;
     const plugin = volume && pluginOf(volume.spec);
-    uses.push({
-      source,
-      claimId,
-      claim,
-      volume,
-      plugin,
-      csi: volume && csiViewOf(volume, release),
-    });
+    const { csi, untranslatable } = volume ? translationOf(volume, release) : {};
+    uses.push({ source, claimId, claim, volume, plugin, csi, untranslatable });
   }
   return uses;
+}
+
+/** A volume that fails wherever it is translated for CSI. */
+export interface TranslationBlock extends Untranslatable {
+  readonly kind: "untranslatable";
+  readonly use: PodUse;
 }
 
 /** Why a claim holds a pod back, wherever the pod runs. */

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { Gauge, Histogram } from "prom-client";
 import { UsageError } from "../api/errors.ts";
 import { annotation } from "../api/names.ts";
-import type { Labels, SecretReference, StorageClass } from "../api/objects.ts";
+import type { StorageClass } from "../api/objects.ts";
 import { systemTimers } from "../api/timers.ts";
 import { LiveRunner, type PassReport } from "../controllers/live-runner.ts";
 import type { Ports, SidecarOptions } from "../controllers/ports.ts";
@@ -12,7 +12,7 @@ import { CsiError } from "../csi/errors.ts";
 import type { DriverServices } from "../csi/node.ts";
 import { simulatedCsi } from "../csi/simulated.ts";
 import { messageOf } from "../node/attempts.ts";
-import { type DataSource, secretValues } from "../node/ports.ts";
+import { type DataSource, secretIn } from "../node/ports.ts";
 import { isMarkedDefault } from "../rules/default-class.ts";
 import type { Store } from "../store/store.ts";
 import { type ClusterOptions, watchCluster } from "./cluster.ts";
@@ -48,15 +48,12 @@ export interface ControllerOptions
   readonly leaseDuration: number;
 }
 
-async function secretIn(
-  data: DataSource,
-  { namespace = "default", name = "" }: SecretReference,
-): Promise<Labels> {
-  const found = await data.secret(namespace, name).catch((error: Error) => {
-    throw new CsiError("UNAVAILABLE", error.message);
-  });
-  if (found) return secretValues(found);
-  throw new CsiError("FAILED_PRECONDITION", `Secret ${namespace}/${name} was not found`);
+/** A Secret that cannot be read fails the call in a way that is tried again. */
+function secretsFrom(data: DataSource): Ports["secrets"] {
+  return (reference) =>
+    secretIn(data, reference).catch((error: Error) => {
+      throw error instanceof CsiError ? error : new CsiError("UNAVAILABLE", error.message);
+    });
 }
 
 function csiOf(drivers: ReadonlyMap<string, DriverServices>, term: Term): Csi {
@@ -122,7 +119,7 @@ function leader(
       release: cluster.release,
       clock: systemTimers,
       csi: isSimulated ? simulatedCsi(Date.now) : csiOf(drivers, term),
-      secrets: isSimulated ? undefined : (reference) => secretIn(data, reference),
+      secrets: isSimulated ? undefined : secretsFrom(data),
       // A quota may be raised, so a refusal is tried again like any other failure.
       onRefused(_owner, _object, error) {
         throw error;

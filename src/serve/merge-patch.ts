@@ -1,10 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { isMap } from "../api/decode/conform.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function own(fields: Fields, name: string): unknown {
   return Object.hasOwn(fields, name) ? fields[name] : undefined;
@@ -13,7 +10,7 @@ function own(fields: Fields, name: string): unknown {
 /** The JSON merge patch that turns one value into another; undefined if they are the same. */
 export function mergePatch(before: unknown, after: unknown): unknown {
   if (before === after) return undefined;
-  if (!isFields(before) || !isFields(after)) {
+  if (!isMap(before) || !isMap(after)) {
     return isDeepStrictEqual(before, after) ? undefined : (after ?? null);
   }
   const changes = [...new Set([...Object.keys(before), ...Object.keys(after)])]

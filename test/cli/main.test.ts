@@ -32,6 +32,7 @@ describe("usage", () => {
 
   test.each([
     [[], "Usage: stowage"],
+    [["plan", "-R"], "--help lists the flags"],
     [["plam"], "Did you mean plan?"],
     [["plan", "--\u001b[2J"], "unknown option '--\\u001b[2J'"],
     [["plan", "a\u001b[2J\nb"], "error: a\\u001b[2J\\u000ab: no such file or directory\n"],
@@ -39,6 +40,11 @@ describe("usage", () => {
     const { status, stdout, stderr } = await run(args);
     expect([status, stdout]).toEqual([2, ""]);
     expect(stderr).toContain(message);
+  });
+
+  test("takes a short flag's value after =, as kubectl does", async () => {
+    const { stdout } = await shell("stowage plan -f=- -n=shop -o=json", claim("data"));
+    expect(JSON.parse(stdout).changes[0].object).toBe("persistentvolumeclaim/shop/data");
   });
 
   test("as a kubectl plugin, it goes by that name", async () => {

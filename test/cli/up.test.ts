@@ -37,7 +37,10 @@ test.each([
 
 test("takes no manifests from the volumes of a state directory that lies in the folder", async () => {
   const inVolume = "state/pods/1/volumes/data/typo.yaml";
-  const cwd = folderWith({ [inVolume]: files["typo.yaml"] });
+  const cwd = folderWith({
+    [inVolume]: files["typo.yaml"],
+    "state/pods/1/volumes/data/Chart.yaml": "",
+  });
   const up = (path) => run(["up", path, "--state-dir", "state"], { cwd });
   expect((await up(".")).stderr).toContain("the input has no pod");
   expect((await up(inVolume)).stdout).toContain(`--> ${inVolume}:6`);

@@ -1,12 +1,9 @@
 import type { ResourceRequirements } from "kubernetes-types/core/v1.d.ts";
+import { isMap } from "../../api/decode/conform.ts";
 import { formatQuantity, parseQuantity } from "../../api/quantity.ts";
 import { HIDDEN } from "../../api/secrets.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** Reads a field whose name may come from a user. */
 export function own(object: object | undefined, name: string): unknown {
@@ -194,7 +191,7 @@ export function difference(
   how: Comparison = {},
 ): string | undefined {
   if (a === b || isHidden(a) || isHidden(b)) return undefined;
-  if (isFields(a) && isFields(b)) return differenceIn(a, b, path, how);
+  if (isMap(a) && isMap(b)) return differenceIn(a, b, path, how);
   if (!Array.isArray(a) || !Array.isArray(b) || a.length !== b.length) return path;
   for (const [i, item] of a.entries()) {
     const found = difference(item, b[i], `${path}[${i}]`, how);

@@ -1,9 +1,9 @@
+import { isMap } from "../../api/decode/conform.ts";
 import { groupOf, SNAPSHOT_GROUP } from "../../api/kinds.ts";
-import { annotationOf } from "../../api/metadata.ts";
+import { annotationOf, serverSetFields } from "../../api/metadata.ts";
 import { annotation } from "../../api/names.ts";
 import type { KubeObject, RawObject } from "../../api/objects.ts";
-import { type Fields, isFields, own, without } from "./fields.ts";
-import { serverSetFields } from "./metadata.ts";
+import { type Fields, own, without } from "./fields.ts";
 
 /** The field that identifies a list's items, or `true` if they are plain values. */
 type MergeKeys = ReadonlyMap<string, string | true>;
@@ -40,7 +40,7 @@ function identify(list: unknown, key: string | true): Map<string, unknown> {
   const items = new Map<string, unknown>();
   const turns = new Map<string, number>();
   for (const item of Array.isArray(list) ? list : []) {
-    const written = key !== true && isFields(item) ? item[key] : item;
+    const written = key !== true && isMap(item) ? item[key] : item;
     const value = typeof written === "object" ? "" : String(written);
     const turn = turns.get(value) ?? 0;
     turns.set(value, turn + 1);
@@ -72,7 +72,7 @@ function mergeList(name: string, sides: Sides, key: string | true, keys: MergeKe
   for (const [id, item] of applied) {
     takeForeignBefore(places.get(id) ?? 0);
     const itemSides = { stored: stored.get(id), applied: item, previous: previous.get(id) };
-    merged.push(isFields(item) ? mergeFields(name, { ...itemSides, applied: item }, keys) : item);
+    merged.push(isMap(item) ? mergeFields(name, { ...itemSides, applied: item }, keys) : item);
   }
   takeForeignBefore(stored.size);
   return merged;
@@ -80,15 +80,15 @@ function mergeList(name: string, sides: Sides, key: string | true, keys: MergeKe
 
 function mergeValue(name: string, sides: Sides, keys: MergeKeys): unknown {
   const { applied } = sides;
-  if (isFields(applied)) return mergeFields(name, { ...sides, applied }, keys);
+  if (isMap(applied)) return mergeFields(name, { ...sides, applied }, keys);
   const key = Array.isArray(applied) ? keys.get(name) : undefined;
   return key ? mergeList(name, sides, key, keys) : applied;
 }
 
 function mergeFields(name: string, sides: Sides<Fields>, keys: MergeKeys): Fields {
   const { applied } = sides;
-  const stored = isFields(sides.stored) ? sides.stored : {};
-  const previous = isFields(sides.previous) ? sides.previous : {};
+  const stored = isMap(sides.stored) ? sides.stored : {};
+  const previous = isMap(sides.previous) ? sides.previous : {};
   const isUnion = retainsKeys.has(name) && Object.values(applied).some((each) => each !== null);
   const merged = new Map(Object.entries(stored));
   for (const field of merged.keys()) {
@@ -107,7 +107,7 @@ function mergeFields(name: string, sides: Sides<Fields>, keys: MergeKeys): Field
 function lastApplied(stored: KubeObject): Fields | undefined {
   try {
     const parsed: unknown = JSON.parse(annotationOf(stored, annotation.lastApplied) ?? "null");
-    return isFields(parsed) ? parsed : undefined;
+    return isMap(parsed) ? parsed : undefined;
   } catch {
     return undefined;
   }
@@ -118,7 +118,7 @@ function lastApplied(stored: KubeObject): Fields | undefined {
  * absent or null `annotations` never wipes those that controllers wrote.
  */
 function intent(manifest: Fields): Fields {
-  const written = isFields(manifest.metadata) ? manifest.metadata : {};
+  const written = isMap(manifest.metadata) ? manifest.metadata : {};
   const annotations = written.annotations ?? {};
   const metadata = { ...without(written, ...serverSetFields, "namespace"), annotations };
   return { ...without(manifest, "status"), metadata };
@@ -138,6 +138,6 @@ export function mergeApply(
   const sides = { stored, applied: intent(applied), previous: before && intent(before) };
   const merged = mergeFields("", sides, keys) as RawObject;
   const { annotations } = merged.metadata;
-  if (!isFields(annotations) || Object.keys(annotations).length > 0) return merged;
+  if (!isMap(annotations) || Object.keys(annotations).length > 0) return merged;
   return { ...merged, metadata: without(merged.metadata, "annotations") };
 }

@@ -1,6 +1,7 @@
 import { nameFromSeed } from "../../api/generated-name.ts";
 import { idFor } from "../../api/keys.ts";
 import type { ModelledKind } from "../../api/kinds.ts";
+import { serverSetFields } from "../../api/metadata.ts";
 import type { Labels, Metadata, OwnerReference } from "../../api/objects.ts";
 import type { View } from "../../api/view.ts";
 import { own, withField, without } from "./fields.ts";
@@ -13,18 +14,6 @@ import {
   qualifiedName,
 } from "./formats.ts";
 import type { Checks } from "./problem.ts";
-
-/** Metadata in which a manifest has no say. */
-export const serverSetFields: readonly string[] = [
-  "uid",
-  "resourceVersion",
-  "creationTimestamp",
-  "deletionTimestamp",
-  "deletionGracePeriodSeconds",
-  "generation",
-  "managedFields",
-  "selfLink",
-];
 
 const collections = ["labels", "annotations", "finalizers", "ownerReferences"] as const;
 

@@ -1,7 +1,13 @@
 import { isDeleting } from "../../api/metadata.ts";
 import type { Claim, Node, Volume } from "../../api/objects.ts";
 import { selects, termsSelect } from "../../api/selectors.ts";
-import { capacityBytes, classNameOf, requestBytes, volumeModeOf } from "../../api/storage.ts";
+import {
+  affinityTermsOf,
+  capacityBytes,
+  classNameOf,
+  requestBytes,
+  volumeModeOf,
+} from "../../api/storage.ts";
 import type { Release } from "../../release/release.ts";
 
 /** Why a volume cannot serve a claim. */
@@ -43,7 +49,7 @@ export function isMerelyReserved(volume: Volume): boolean {
 
 /** A volume's affinity sees only a node's labels, never its name. */
 export function reachesNode(volume: Pick<Volume, "spec">, node: Node): boolean {
-  const terms = volume.spec.nodeAffinity?.required?.nodeSelectorTerms;
+  const terms = affinityTermsOf(volume);
   if (!terms) return true;
   const usesFields = terms.some((term) => term.matchFields?.length);
   if (!usesFields) return termsSelect(terms, node);

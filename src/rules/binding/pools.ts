@@ -1,7 +1,7 @@
 import { isDeleting } from "../../api/metadata.ts";
 import { label } from "../../api/names.ts";
 import type { Requirement, Volume } from "../../api/objects.ts";
-import { capacityBytes, classNameOf, volumeModeOf } from "../../api/storage.ts";
+import { affinityTermsOf, capacityBytes, classNameOf, volumeModeOf } from "../../api/storage.ts";
 import type { Projection, View } from "../../api/view.ts";
 import { Shelf } from "./shelf.ts";
 
@@ -23,19 +23,9 @@ export const shelf = {
   label: (key: string, value: string): string => `label ${key}=${value}`,
 } as const;
 
-/** The one host that a volume's affinity allows, if it names one. */
-export function hostOf(volume: Volume): string | undefined {
-  const [term, ...others] = volume.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
-  const tie = term?.matchExpressions?.find(
-    ({ key, operator, values }) =>
-      key === label.hostname && operator === "In" && values?.length === 1,
-  );
-  return others.length === 0 ? tie?.values?.[0] : undefined;
-}
-
 /** For each term of the volume's affinity, a label that it needs. Undefined if some term needs none. */
 function tiesOf(volume: Volume): Requirement[] | undefined {
-  const ties = volume.spec.nodeAffinity?.required?.nodeSelectorTerms.map((term) => {
+  const ties = affinityTermsOf(volume)?.map((term) => {
     const needs = term.matchExpressions?.filter(({ operator }) => operator === "In");
     return needs?.find(({ key }) => key === label.hostname) ?? needs?.[0];
   });

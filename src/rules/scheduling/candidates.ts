@@ -2,6 +2,7 @@ import { NO_PROVISIONER } from "../../api/names.ts";
 import type { Node, NodeSelectorTerm } from "../../api/objects.ts";
 import { labelsAsTerm } from "../../api/selectors.ts";
 import type { Projection, View } from "../../api/view.ts";
+import { affinityTermsOf } from "../../api/storage.ts";
 import { selectedNodeOf } from "../binding/claim-step.ts";
 import { freeVolumesFor } from "../binding/match.ts";
 import type { Context } from "../context.ts";
@@ -67,8 +68,7 @@ function demandBound({ pod, uses, delayed }: Demand, view: View): Bound {
   if (pod.spec.nodeSelector) bounds.push(boundOf([labelsAsTerm(pod.spec.nodeSelector)], view));
   for (const { volume, csi } of uses) {
     // Translation changes the keys from one node to the next.
-    if (!csi?.plugin)
-      bounds.push(boundOf(volume?.spec.nodeAffinity?.required?.nodeSelectorTerms, view));
+    if (!csi?.plugin) bounds.push(boundOf(affinityTermsOf(volume), view));
   }
   for (const { claim } of delayed) {
     const selected = selectedNodeOf(claim);
@@ -85,8 +85,8 @@ function* rotated(bound: Bound, turn: number): Generator<string> {
 
 function* nearFreeVolumes({ claim }: Delayed, context: Context, turn: number): Generator<string> {
   for (const volumes of freeVolumesFor(claim, context)) {
-    for (const { spec } of volumes) {
-      yield* rotated(boundOf(spec.nodeAffinity?.required?.nodeSelectorTerms, context.view), turn);
+    for (const volume of volumes) {
+      yield* rotated(boundOf(affinityTermsOf(volume), context.view), turn);
     }
   }
 }

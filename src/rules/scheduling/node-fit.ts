@@ -5,7 +5,13 @@ import type { Context } from "../context.ts";
 import { classOf } from "../indexes.ts";
 import { driverOfUse } from "../mounting.ts";
 import { driverEntry } from "../nodes.ts";
-import { type ClaimBlock, claimBlocks, type PodUse, usesOf } from "../pod-volumes.ts";
+import {
+  type ClaimBlock,
+  claimBlocks,
+  type PodUse,
+  type TranslationBlock,
+  usesOf,
+} from "../pod-volumes.ts";
 import { provisionerOf } from "../provisioning/provisioner.ts";
 import { diskRival, singlePodHolder } from "./conflicts.ts";
 import { type Binding, bindingsOn, type Delayed, type DelayedRefusal } from "./delayed.ts";
@@ -18,11 +24,18 @@ import {
 } from "./neighbours.ts";
 import { placeOf } from "./occupants.ts";
 import { type PlacementRefusal, placementRefusal } from "./placement.ts";
-import { affinityRefusal, type TopologyRefusal, zoneRefusal } from "./topology.ts";
+import {
+  affinityRefusal,
+  type TopologyRefusal,
+  translationBlock,
+  zoneRefusal,
+} from "./topology.ts";
 
 /** Why no node need be looked at. */
 export type PodBlock =
-  ClaimBlock | { readonly kind: "single-pod"; readonly use: PodUse; readonly holder: Pod };
+  | ClaimBlock
+  | TranslationBlock
+  | { readonly kind: "single-pod"; readonly use: PodUse; readonly holder: Pod };
 
 /** What a pod asks of a node, worked out once for all nodes. */
 export interface Demand {
@@ -69,6 +82,8 @@ export function demandOf(pod: Pod, context: Context): Demand {
   for (const use of uses) {
     const holder = singlePodHolder(pod, use, context, "placed");
     if (holder) blocks.push({ kind: "single-pod", use, holder });
+    const failure = translationBlock(pod, use, context);
+    if (failure) blocks.push(failure);
   }
   const makers = delayed.map(({ storageClass }) => provisionerOf(storageClass, release));
   const drivers = new Set([

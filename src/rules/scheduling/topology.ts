@@ -1,12 +1,14 @@
 import { entry } from "../../api/metadata.ts";
 import { label } from "../../api/names.ts";
-import type { Node, NodeSelectorTerm, Volume } from "../../api/objects.ts";
+import type { Node, NodeSelectorTerm, Pod, Volume } from "../../api/objects.ts";
+import { affinityTermsOf } from "../../api/storage.ts";
 import { migratedDriver } from "../../release/plugins.ts";
 import type { Release } from "../../release/release.ts";
 import { reachesNode } from "../binding/fit.ts";
 import type { Context } from "../context.ts";
-import { migratesOn } from "../nodes.ts";
-import type { PodUse } from "../pod-volumes.ts";
+import { csiNodesMigrating, migratesOn } from "../nodes.ts";
+import type { PodUse, TranslationBlock } from "../pod-volumes.ts";
+import { placementRefusal } from "./placement.ts";
 
 /** The scheduler never translates Azure File or vSphere. */
 const translatedPlugins: ReadonlySet<string> = new Set(
@@ -26,6 +28,22 @@ export function isTranslatedOn(
 
 export function isTranslatable(plugin: string, release: Release): boolean {
   return translatedPlugins.has(plugin) && migratedDriver(plugin, release) !== undefined;
+}
+
+/** The scheduler gives up on a pod at the first node on which a volume fails to translate. */
+export function translationBlock(
+  pod: Pod,
+  use: PodUse,
+  context: Context,
+): TranslationBlock | undefined {
+  const { untranslatable } = use;
+  if (!untranslatable || !isTranslatable(untranslatable.plugin, context.release)) return undefined;
+  for (const name of csiNodesMigrating.ids(context.view, untranslatable.plugin)) {
+    const node = context.view.get("Node", name);
+    if (node && !placementRefusal(pod.spec, node))
+      return { kind: "untranslatable", use, ...untranslatable };
+  }
+  return undefined;
 }
 
 /** Why a bound volume keeps its pod off a node. */
@@ -77,6 +95,6 @@ export function affinityRefusal(
   const seen =
     csi?.plugin && isTranslatedOn(csi.plugin, node.metadata.name, context) ? csi.volume : volume;
   if (reachesNode(seen, node)) return undefined;
-  const terms = seen.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+  const terms = affinityTermsOf(seen) ?? [];
   return { kind: "volume-affinity", volume, terms };
 }

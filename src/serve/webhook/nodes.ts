@@ -1,5 +1,6 @@
 import type { NodeSelectorTerm, PodSpec } from "../../api/objects.ts";
 import { labelsAsTerm } from "../../api/selectors.ts";
+import { affinityTermsOf } from "../../api/storage.ts";
 import { attachmentsOnNode } from "../../rules/indexes.ts";
 import { csiNodesWith, nodesLabelled } from "../../rules/nodes.ts";
 import { requiredTermsOf } from "../../rules/scheduling/placement.ts";
@@ -47,7 +48,7 @@ export function addNodes(slice: Slice, spec: PodSpec | undefined): void {
   addAllowed(slice, requiredTermsOf(spec));
   addAllowed(slice, spec.nodeSelector && [labelsAsTerm(spec.nodeSelector)]);
   for (const volume of slice.ofKind("PersistentVolume")) {
-    addAllowed(slice, volume.spec.nodeAffinity?.required?.nodeSelectorTerms);
+    addAllowed(slice, affinityTermsOf(volume));
   }
   addLoads(slice);
 }

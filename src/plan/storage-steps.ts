@@ -1,0 +1,131 @@
+// What a plan lists for a claim, a volume or an attachment.
+import { reachOf } from "../api/drivers.ts";
+import { is } from "../api/kinds.ts";
+import { annotationOf, isAssumed } from "../api/metadata.ts";
+import { annotation } from "../api/names.ts";
+import type { Attachment, Claim, Volume } from "../api/objects.ts";
+import {
+  affinityTermsOf,
+  capacityOf,
+  claimIdOf,
+  classNameOf,
+  isBound,
+  reclaimPolicyOf,
+  requestBytes,
+  requestOf,
+} from "../api/storage.ts";
+import { listed } from "../api/text.ts";
+import { isReleased } from "../rules/binding/volume-step.ts";
+import { volumeOf } from "../rules/indexes.ts";
+import { isGrowing } from "../rules/resizing.ts";
+import type { Account, Step } from "./account.ts";
+import { ASSUMED_NODE } from "./assumed-node.ts";
+import { ASSUMED_DEFAULT } from "./assumer.ts";
+import { sizeOf } from "./remover.ts";
+
+/** `eu-west-1a`, `node-1`: where a volume is. */
+export function placeOf(volume: Volume): string | undefined {
+  const requirements = (affinityTermsOf(volume) ?? []).flatMap(
+    ({ matchExpressions = [] }) => matchExpressions,
+  );
+  const narrowest = ["host", "zone", "region"]
+    .map((reach) => requirements.filter(({ key }) => reachOf(key) === reach))
+    .find((each) => each.length > 0);
+  const values = [...new Set(narrowest?.flatMap(({ values: each = [] }) => each))].filter(
+    (value) => value && !value.startsWith(ASSUMED_NODE),
+  );
+  return values.length === 0
+    ? undefined
+    : `${reachOf(narrowest?.[0]?.key ?? "") === "host" ? "on" : "in"} ${listed(values)}`;
+}
+
+function bindingSteps(claim: Claim, { rehearsal, base }: Account): Step[] {
+  const volume = volumeOf(rehearsal.store, claim);
+  const size = sizeOf(claim, volume);
+  const isMade =
+    volume?.metadata.name === `pvc-${claim.metadata.uid}` &&
+    !base.get("PersistentVolume", volume.metadata.name);
+  if (!volume || isAssumed(volume)) {
+    const className =
+      classNameOf(claim) === ASSUMED_DEFAULT
+        ? "the default class"
+        : `class "${classNameOf(claim)}"`;
+    const made: Step[] = isMade
+      ? [{ action: "provision", size, detail: `provisioned by ${className} (assumed)` }]
+      : [];
+    return [...made, { action: "bind", size, detail: "bound to a volume (assumed)" }];
+  }
+  const bind: Step = {
+    action: "bind",
+    size,
+    detail: [`bound to volume ${volume.metadata.name}`, placeOf(volume)].filter(Boolean).join(" "),
+  };
+  const detail = [
+    `provisioned by ${volume.spec.csi?.driver ?? annotationOf(volume, annotation.provisionedBy)}`,
+    placeOf(volume),
+  ]
+    .filter(Boolean)
+    .join(" ");
+  return isMade ? [{ action: "provision", size, detail }, bind] : [bind];
+}
+
+export function claimSteps(before: Claim | undefined, after: Claim, account: Account): Step[] {
+  const steps = isBound(after) && !(before && isBound(before)) ? bindingSteps(after, account) : [];
+  if (!before)
+    return [
+      { action: "create", size: requestOf(after), detail: isBound(after) ? "" : "Pending" },
+      ...steps,
+    ];
+  const capacity = before.status?.capacity?.storage;
+  const hasGrown =
+    isBound(before) &&
+    (requestBytes(after) > requestBytes(before) || (isGrowing(before) && !isGrowing(after)));
+  if (hasGrown)
+    return [
+      {
+        action: "resize",
+        size: requestOf(after),
+        detail: `grows from ${capacity ?? requestOf(before)}${isGrowing(after) ? ", not yet finished" : ""}`,
+      },
+    ];
+  if (after.status?.phase === "Lost" && isBound(before))
+    return [{ action: "update", size: requestOf(after), detail: "becomes Lost" }];
+  return steps;
+}
+
+export function volumeSteps(before: Volume | undefined, after: Volume, isTouched: boolean): Step[] {
+  const size = capacityOf(after);
+  if (!before) return isTouched ? [{ action: "create", size, detail: placeOf(after) ?? "" }] : [];
+  if (isReleased(after) && !isReleased(before))
+    return [
+      {
+        action: "release",
+        size,
+        detail: `${after.status?.phase}; its policy is ${reclaimPolicyOf(after)}`,
+      },
+    ];
+  const policy = reclaimPolicyOf(after);
+  return policy === reclaimPolicyOf(before)
+    ? []
+    : [{ action: "update", size, detail: `its reclaim policy becomes ${policy}` }];
+}
+
+export function attachmentSteps(
+  before: Attachment | undefined,
+  after: Attachment | undefined,
+  { rehearsal, base }: Account,
+): Step[] {
+  const { spec } = (after ?? before) as Attachment;
+  const name = spec.source.persistentVolumeName ?? "";
+  const volume =
+    rehearsal.store.get("PersistentVolume", name) ?? base.get("PersistentVolume", name);
+  const node = rehearsal.store.get("Node", spec.nodeName);
+  const [was, now] = [before, after].map((each) => each?.status?.attached ?? false);
+  if (!volume || was === now || (node && isAssumed(node))) return [];
+  const claimId = claimIdOf(volume) ?? "";
+  if (!now && !rehearsal.store.get("PersistentVolumeClaim", claimId)) return [];
+  const step = now
+    ? ({ action: "attach", detail: `attached to ${spec.nodeName}` } as const)
+    : ({ action: "detach", detail: `detached from ${spec.nodeName}` } as const);
+  return [{ ...step, object: `persistentvolumeclaim/${claimId}`, size: capacityOf(volume) }];
+}
