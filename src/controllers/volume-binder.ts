@@ -1,10 +1,15 @@
 import { timestamp } from "../api/metadata.ts";
 import type { Volume } from "../api/objects.ts";
-import { claimIdOf } from "../api/storage.ts";
+import { claimIdOf, claimIdsOf, isFinished } from "../api/storage.ts";
 import { unboundVolume, volumeWithMigration } from "../rules/binding/bound.ts";
-import { isReleased, nextVolumeStep, reclaimOf } from "../rules/binding/volume-step.ts";
+import {
+  isRecyclingPutOff,
+  isReleased,
+  nextVolumeStep,
+  reclaimOf,
+} from "../rules/binding/volume-step.ts";
 import { volumesReservedFor } from "../rules/indexes.ts";
-import { type Controller, controllerFor } from "./controller.ts";
+import { type Controller, controllerFor, type Watches } from "./controller.ts";
 import { contextOf, type Live, type Ports } from "./ports.ts";
 
 /** Unchanged, it is the same reference. */
@@ -39,6 +44,14 @@ export async function isSurelyUnclaimed(
   );
 }
 
+/** Queues the volumes that are reserved for the claims of a pod that has gone or finished. */
+export function volumesLeftBy({ store }: Ports): Watches["Pod"] {
+  return ({ before, after }, queue) => {
+    if (!before || (after && !isFinished(after))) return;
+    for (const id of claimIdsOf(before)) queue.addAll(volumesReservedFor.ids(store, id));
+  };
+}
+
 /** Keeps each volume's phase true, and releases it when its claim has gone. */
 export function volumeBinder(ports: Ports): Controller {
   const { store, release, live } = ports;
@@ -51,7 +64,8 @@ export function volumeBinder(ports: Ports): Controller {
 
   function letGo(volume: Volume): Promise<void> | undefined {
     const reclaim = reclaimOf(volume, release);
-    if (reclaim.kind !== "fail") return isReleased(volume) ? undefined : enter(volume, "Released");
+    if (reclaim.kind !== "fail" || isRecyclingPutOff(volume, context))
+      return isReleased(volume) ? undefined : enter(volume, "Released");
     live?.warn(volume, "VolumeFailedDelete", reclaim.message);
     return enter(volume, "Failed", reclaim.message);
   }
@@ -83,6 +97,7 @@ export function volumeBinder(ports: Ports): Controller {
     kind: "PersistentVolume",
     reconcile,
     watches: {
+      Pod: volumesLeftBy(ports),
       PersistentVolumeClaim({ id, before, after }, queue) {
         if (before?.spec !== after?.spec) queue.addAll(volumesReservedFor.ids(store, id));
       },

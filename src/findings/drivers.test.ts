@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { bound, checked, podOn, verdicts } from "../../test/findings/check.ts";
 import { annotation } from "../api/names.ts";
-import { csiNode, node, pod } from "../testing/builders.ts";
+import { claim, csiNode, node, pod, storageClass, volume } from "../testing/builders.ts";
 
 describe("an in-tree volume that migration cannot translate", () => {
   const azureDisk = {
@@ -47,4 +47,28 @@ describe("an in-tree volume that migration cannot translate", () => {
     const state = [...disk, node("n"), podOn("app", "n", ["data"])];
     expect(await verdicts({ state, ...settings })).toEqual(expected);
   });
+});
+
+test.each([
+  ["n", "n"],
+  ["migrating", undefined],
+])("a pod that binds an untranslatable volume on the node %s", async (name, expected) => {
+  const plugins = { [annotation.migratedPlugins]: "kubernetes.io/gce-pd" };
+  const { objects } = await checked({
+    noDrivers: true,
+    apply: [
+      ...["n", "migrating"].map((each) => node(each)),
+      csiNode("migrating", { drivers: ["pd.csi.storage.gke.io"], annotations: plugins }),
+      storageClass("local", { waits: true, provisioner: "kubernetes.io/no-provisioner" }),
+      volume("v", {
+        className: "local",
+        labels: { "topology.kubernetes.io/zone": "a__b" },
+        source: { gcePersistentDisk: { pdName: "d" } },
+        on: { "kubernetes.io/hostname": name },
+      }),
+      claim("data", { className: "local" }),
+      pod("app", { claims: ["data"] }),
+    ],
+  });
+  expect(objects.find(({ kind }) => kind === "Pod").spec.nodeName).toBe(expected);
 });

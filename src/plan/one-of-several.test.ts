@@ -95,3 +95,15 @@ test("a StatefulSet's later pod never had the chance of an earlier one's node", 
   expect(pods.map(({ spec }) => spec.nodeName)).toEqual(["n", undefined]);
   expect(assumptions.filter(({ code }) => code === "one-of-several")).toEqual([]);
 });
+
+test("a StatefulSet's two claims of one size, and one free volume", async () => {
+  const volumeClaimTemplates = ["data", "log"].map((name) => ({
+    metadata: { name },
+    spec: claim(name, { className: "fast" }).spec,
+  }));
+  const set = statefulSet("db", { workload: { volumeClaimTemplates } });
+  const listed = await ties([node("n"), zonal[0], volume("v", { className: "fast" }), set]);
+  expect(listed).toMatchObject([
+    { message: expect.stringContaining("but claim default/log-db-0 could get it first") },
+  ]);
+});

@@ -5,7 +5,7 @@ import type { Claim, KubeObject, Pod, Volume } from "../api/objects.ts";
 import { claimIdOf, claimIdsOf } from "../api/storage.ts";
 import { waitsForConsumer } from "../rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../rules/binding/match.ts";
-import { equalVolumes } from "../rules/binding/ties.ts";
+import { equalVolumes, rivalClaim } from "../rules/binding/ties.ts";
 import { ALL, classOf, pendingPods, unboundClaims, usersOf } from "../rules/indexes.ts";
 import { placeOf } from "../rules/scheduling/occupants.ts";
 import { demandOf } from "../rules/scheduling/node-fit.ts";
@@ -138,9 +138,15 @@ class Ties {
     const isScheduled = !before.spec.claimRef && waitsForConsumer(classOf(store, claim));
     const user = isScheduled ? usersOf(store, idOf(claim)).find(placeOf) : undefined;
     const node = user && store.get("Node", placeOf(user) ?? "");
-    const [other] = equalVolumes(claim, before, { view: store, release }, { node });
-    if (!other || isAssumed(other)) return;
-    const message = `${describe(claim)} gets ${describe(before)}, but could as well get ${other.metadata.name} (set spec.volumeName to choose)`;
+    const context = { view: store, release };
+    const [other] = equalVolumes(claim, before, context, { node });
+    const rival = before.spec.claimRef ? undefined : rivalClaim(claim, before, context);
+    const otherwise =
+      other && !isAssumed(other)
+        ? `could as well get ${other.metadata.name} (set spec.volumeName to choose)`
+        : rival && `${describe(rival)} could get it first`;
+    if (!otherwise) return;
+    const message = `${describe(claim)} gets ${describe(before)}, but ${otherwise}`;
     this.#add(claim, (user && ownerOf(user)) ?? keyOf(claim), message);
   }
 

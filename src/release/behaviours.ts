@@ -36,6 +36,7 @@ export const behaviours = {
   ephemeralVolumesAsDevices: { since: 23 },
   imageVolumes: { since: 31 },
   imageVolumeSubPaths: { since: 33 },
+  replicatedGceDisksAreReadOnly: { until: 29 },
   statefulSetsHaveRetention: { since: 23 },
   statefulSetsHaveOrdinals: { since: 26 },
   statefulSetNamesAreLabels: { since: 27 },

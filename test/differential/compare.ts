@@ -43,7 +43,7 @@ export interface Verdict {
   readonly isUnannounced?: boolean;
 }
 
-const ATTEMPTS = { choice: 30, timing: 120 };
+const ATTEMPTS = { choice: 30, timing: 1000 };
 
 /** Runs a recorded step in the dry engine. */
 export async function compare(recording: Recording): Promise<Verdict> {

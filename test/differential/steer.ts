@@ -73,12 +73,13 @@ function steering(
       .filter((each) => each !== pod && stemOfPod(keyOf(each)) === stem)
       .map(placeOf);
     const count = (nodes) => nodes.filter((each) => each === name).length;
+    const isBoundInVain = bindings.length > 0 && !real.some(Boolean);
     const isMade = ({ claim, volume }) => !volume && outcome[keyOf(claim)]?.selectedNode === name;
     return (
       bindings.every(
         (each) => isMade(each) || (each.volume && isTheirs(each.claim, each.volume)),
       ) &&
-      (count(real) > count(ours) || bindings.some(isMade))
+      (count(real) > count(ours) || bindings.some(isMade) || isBoundInVain)
     );
   }
 
@@ -129,7 +130,10 @@ function steering(
     async scheduler(pod, isForced) {
       const demand = demandOf(pod, context);
       if (demand.blocks.length > 0 || placeOf(pod)) return "as-usual";
-      const open = dice.shuffled(placements(demand, context)).map(withTheirVolumes);
+      // A StatefulSet lists its pods' claims in any order, which decides among those of one size.
+      const isOfSet = pod.metadata.ownerReferences?.[0].kind === "StatefulSet";
+      const delayed = isOfSet ? dice.shuffled(demand.delayed) : demand.delayed;
+      const open = dice.shuffled(placements({ ...demand, delayed }, context)).map(withTheirVolumes);
       if (open.length === 0) return "as-usual";
       if (isAwaitingEarlierClaim(demand)) return "done";
       const theirs = open.find((each) => isTheirPlace(pod, each));

@@ -5,7 +5,8 @@ import type { Claim, Volume, VolumeSpec } from "../../api/objects.ts";
 import { requestBytes } from "../../api/storage.ts";
 import { pluginStatus } from "../../release/plugins.ts";
 import { unboundVolume } from "../../rules/binding/bound.ts";
-import { reclaimOf } from "../../rules/binding/volume-step.ts";
+import { isRecyclingPutOff, reclaimOf } from "../../rules/binding/volume-step.ts";
+import { volumesReservedFor } from "../../rules/indexes.ts";
 import { dueForDeletion } from "../../rules/provisioning/deletion.ts";
 import { provisionedVolume, volumeNameFor } from "../../rules/provisioning/new-volume.ts";
 import { driverFault, type Order, obstacleTo } from "../../rules/provisioning/obstacles.ts";
@@ -16,6 +17,7 @@ import { dropVolume, onDetached } from "../deleter.ts";
 import { contextOf, type Ports } from "../ports.ts";
 import { isOrdered, openOrder, orderWatches } from "../provisioner.ts";
 import { recordExpansion } from "../resizer.ts";
+import { volumesLeftBy } from "../volume-binder.ts";
 
 /** The field that names the disk in each in-tree source that can be provisioned. */
 const diskFields: Readonly<Record<string, string>> = {
@@ -86,7 +88,10 @@ function reclaim(ports: Ports): Controller {
       !volume.metadata.annotations?.[annotation.migratedTo]
     )
       await dropVolume(ports, volume);
-    else if (reclaimOf(volume, release).kind === "recycle") {
+    else if (
+      reclaimOf(volume, release).kind === "recycle" &&
+      !isRecyclingPutOff(volume, contextOf(ports))
+    ) {
       await store.updateStatus({
         ...(await store.update(unboundVolume(volume))),
         status: { phase: "Available" },
@@ -99,7 +104,11 @@ function reclaim(ports: Ports): Controller {
     kind: "PersistentVolume",
     wants: ({ status }) => status?.phase === "Released",
     reconcile,
-    watches: onDetached,
+    watches: {
+      ...onDetached,
+      Pod: volumesLeftBy(ports),
+      PersistentVolumeClaim: ({ id }, queue) => queue.addAll(volumesReservedFor.ids(store, id)),
+    },
   });
 }
 

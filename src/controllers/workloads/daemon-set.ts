@@ -49,8 +49,8 @@ export function daemonSets(ports: Ports): Controller {
     const served = new Set(pods.map(nodeNameOf));
     for (const node of nodes) {
       const { name } = node.metadata;
-      if (!served.has(name) && !placementRefusal(spec, node) && !(await create(pinned(spec, name))))
-        return;
+      const suits = (spec.nodeName || name) === name && !placementRefusal(spec, node);
+      if (suits && !served.has(name) && !(await create(pinned(spec, name)))) return;
     }
   }
 

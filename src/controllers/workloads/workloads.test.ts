@@ -84,3 +84,15 @@ test("an ephemeral claim comes and goes with its pod", async () => {
   expect(namesOf((await settled({ apply: [...cluster, app] })).claims)).toEqual(["app-tmp"]);
   expect((await change(app, pod("other"))).claims).toEqual([]);
 });
+
+test("a DaemonSet whose template names a node has one pod", async () => {
+  const { selector, template } = deployment("agent", { spec: { nodeName: "m" } }).spec;
+  const set = {
+    apiVersion: "apps/v1",
+    kind: "DaemonSet",
+    metadata: { name: "agent" },
+    spec: { selector, template },
+  };
+  const { pods } = await settled({ apply: [...cluster, node("m"), set] });
+  expect(pods.map(({ spec }) => spec.nodeName)).toEqual(["m"]);
+});

@@ -13,10 +13,25 @@ import {
 
 type Replicated = Deployment | ReplicaSet | DaemonSet;
 
-function checkReplicated(check: Checks, { spec }: Replicated, release: Release): void {
+function checkSharedGceDisks(check: Checks, { kind, spec }: Replicated): void {
+  if (kind !== "DaemonSet" && !("replicas" in spec && (spec.replicas ?? 1) > 1)) return;
+  for (const [at, { gcePersistentDisk: disk }] of (spec.template?.spec?.volumes ?? []).entries()) {
+    if (!disk || disk.readOnly) continue;
+    check.invalid(
+      `spec.template.spec.volumes[${at}].gcePersistentDisk.readOnly`,
+      false,
+      "must be true for replicated pods > 1; GCE PD can only be mounted on multiple machines if it is read-only",
+      { fix: "set readOnly: true, or give each pod a disk of its own with a StatefulSet" },
+    );
+  }
+}
+
+function checkReplicated(check: Checks, workload: Replicated, release: Release): void {
+  const { spec } = workload;
   if ("replicas" in spec) check.notNegative("spec.replicas", spec.replicas);
   checkSelectsTemplate(check, spec, release);
   checkTemplate(check, spec.template, { path: "spec.template", release });
+  if (release.has("replicatedGceDisksAreReadOnly")) checkSharedGceDisks(check, workload);
   checkAlwaysRestarts(check, spec.template);
 }
 

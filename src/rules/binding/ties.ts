@@ -1,8 +1,11 @@
+import { idOf } from "../../api/keys.ts";
 import type { Claim, Volume } from "../../api/objects.ts";
-import { capacityBytes } from "../../api/storage.ts";
+import { capacityBytes, claimIdsOf, requestBytes } from "../../api/storage.ts";
 import type { Context } from "../context.ts";
 import { waitsForConsumer } from "./claim-step.ts";
-import { classOf } from "../indexes.ts";
+import { claimsNaming, classOf, usersOf } from "../indexes.ts";
+import { ownerOf } from "../workloads/owners.ts";
+import { misfits } from "./fit.ts";
 import { fewestModes, freeVolumesFor, reservedVolumesFor, type Search } from "./match.ts";
 
 const modesOf = (volume: Volume): string => [...new Set(volume.spec.accessModes)].sort().join();
@@ -58,4 +61,21 @@ export function equalVolumes(
   const search = { node, excluded: new Set(excluded).add(chosen.metadata.name) };
   if (!node) return binderEquals(claim, chosen, search, context);
   return sizedLike(chosen, freeVolumesFor(claim, context, search), () => !chosen.spec.claimRef);
+}
+
+/**
+ * Another claim that might get this free volume first: one that names it, or one of the same size
+ * in the same StatefulSet's pod, whose volumes Kubernetes lists in any order.
+ */
+export function rivalClaim(claim: Claim, volume: Volume, context: Context): Claim | undefined {
+  const { view, release } = context;
+  const siblings = usersOf(view, idOf(claim))
+    .slice(0, 1)
+    .filter((pod) => ownerOf(pod)?.startsWith("statefulset/"))
+    .flatMap(claimIdsOf)
+    .flatMap((id) => view.get("PersistentVolumeClaim", id) ?? [])
+    .filter((each) => !each.spec.volumeName && requestBytes(each) === requestBytes(claim));
+  return [...claimsNaming(view, volume.metadata.name), ...siblings].find(
+    (each) => each !== claim && misfits(each, volume, release).length === 0,
+  );
 }

@@ -5,6 +5,7 @@ import { claimIdOf, reclaimPolicyOf } from "../../api/storage.ts";
 import { migratedDriver, pluginOf, pluginStatus } from "../../release/plugins.ts";
 import type { Release } from "../../release/release.ts";
 import type { Context } from "../context.ts";
+import { usersOf } from "../indexes.ts";
 import { isMerelyReserved, isReleased, isReservedFor } from "./fit.ts";
 
 /** What the binder does next with a volume. */
@@ -41,6 +42,16 @@ export type Reclaim =
   | { readonly kind: "delete"; readonly by: string }
   /** Nothing can carry out its policy. The message is the controller manager's. */
   | { readonly kind: "fail"; readonly message: string };
+
+/** Kubernetes tries no recycling while a pod still names the deleted claim, and none has its name. */
+export function isRecyclingPutOff(volume: Volume, { view }: Context): boolean {
+  const claimId = claimIdOf(volume) ?? "";
+  return (
+    reclaimPolicyOf(volume) === "Recycle" &&
+    !view.get("PersistentVolumeClaim", claimId) &&
+    usersOf(view, claimId).length > 0
+  );
+}
 
 function inTreeDeleter(plugin: string, release: Release): Reclaim {
   const status = pluginStatus(plugin, release);

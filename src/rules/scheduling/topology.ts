@@ -8,6 +8,7 @@ import { reachesNode } from "../binding/fit.ts";
 import type { Context } from "../context.ts";
 import { csiNodesMigrating, migratesOn } from "../nodes.ts";
 import type { PodUse, TranslationBlock } from "../pod-volumes.ts";
+import { placeOf } from "./occupants.ts";
 import { placementRefusal } from "./placement.ts";
 
 /** The scheduler never translates Azure File or vSphere. */
@@ -30,17 +31,22 @@ export function isTranslatable(plugin: string, release: Release): boolean {
   return translatedPlugins.has(plugin) && migratedDriver(plugin, release) !== undefined;
 }
 
-/** The scheduler gives up on a pod at the first node on which a volume fails to translate. */
+/**
+ * The scheduler gives up on a pod at the first node on which a bound volume fails to translate. If
+ * the pod took a place before its volume was bound, only that node is asked.
+ */
 export function translationBlock(
   pod: Pod,
   use: PodUse,
   context: Context,
 ): TranslationBlock | undefined {
   const { untranslatable } = use;
-  if (!untranslatable || !isTranslatable(untranslatable.plugin, context.release)) return undefined;
-  for (const name of csiNodesMigrating.ids(context.view, untranslatable.plugin)) {
+  if (!untranslatable) return undefined;
+  const { plugin } = untranslatable;
+  const place = placeOf(pod);
+  for (const name of place ? [place] : csiNodesMigrating.ids(context.view, plugin)) {
     const node = context.view.get("Node", name);
-    if (node && !placementRefusal(pod.spec, node))
+    if (node && isTranslatedOn(plugin, name, context) && !placementRefusal(pod.spec, node))
       return { kind: "untranslatable", use, ...untranslatable };
   }
   return undefined;
