@@ -9,7 +9,7 @@ const folder = `${__dirname}/chunks`;
 const cache = `${folder}/pack.${process.version}-${process.arch}.v8`;
 
 function scriptIn(filename, cachedData) {
-  return new Script(readFileSync(filename, "utf8"), { filename, cachedData });
+  return new Script(readFileSync(filename).toString(), { filename, cachedData });
 }
 
 const pack = scriptIn(`${folder}/pack.js`, existsSync(cache) ? readFileSync(cache) : undefined);

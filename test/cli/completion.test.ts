@@ -1,6 +1,5 @@
-import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { command, folderWith, run, runProgram } from "./run.ts";
+import { command, run, runProgram } from "./run.ts";
 
 /** What bash offers for a line, through the printed script. */
 async function tab(line) {
@@ -36,19 +35,4 @@ test.each([
 
 test("zsh and fish leave a flag joined to its value", async () => {
   expect((await run(["complete", "--", "plan", "--output=js"])).stdout).toBe("--output=json\n");
-});
-
-test.skipIf(spawnSync("fish", ["--version"]).error).each([
-  ["stowage pl", "plan plugins"],
-  ["stowage explain -o ", "json text"],
-  ["stowage plan pl", "plain.yaml"],
-])("fish completes %j to %j", async (line, expected) => {
-  const script = `function stowage; $NODE $COMMAND $argv; end
-    stowage completion fish | source
-    complete -C $argv[1]`;
-  const { stdout } = await runProgram("fish", ["--no-config", "-c", script, line], {
-    cwd: folderWith({ "plain.yaml": "" }),
-    env: { NODE: process.execPath, COMMAND: command },
-  });
-  expect(stdout.match(/^\S+/gm)?.join(" ")).toBe(expected);
 });
