@@ -2,15 +2,12 @@ import { type Key, keyFor, keyOf, splitKey } from "../api/keys.ts";
 import { allKinds, is, type Kind } from "../api/kinds.ts";
 import { isDeleting, withMetadata } from "../api/metadata.ts";
 import type { KubeObject, OwnerReference } from "../api/objects.ts";
-import { index } from "../api/view.ts";
-import { oneOrNone } from "../rules/indexes.ts";
+import { byNamespace } from "../rules/indexes.ts";
 import { dependentsOf, keyOfOwner, ownerOf, podsOfOwner } from "../rules/workloads/owners.ts";
 import type { Change, Controller, Queue, Watches } from "./controller.ts";
 import type { Ports } from "./ports.ts";
 
-const inNamespace = allKinds.map((kind) =>
-  index<Kind>(kind, ({ metadata }) => oneOrNone(metadata.namespace)),
-);
+const inNamespace = allKinds.map(byNamespace);
 
 /** Deletes what has lost all its owners, or its namespace. Its ids are keys. */
 export function garbageCollector({ store, simulation }: Ports): Controller {

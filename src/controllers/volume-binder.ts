@@ -2,12 +2,8 @@ import { timestamp } from "../api/metadata.ts";
 import type { Volume } from "../api/objects.ts";
 import { claimIdOf, claimIdsOf, isFinished } from "../api/storage.ts";
 import { unboundVolume, volumeWithMigration } from "../rules/binding/bound.ts";
-import {
-  isRecyclingPutOff,
-  isReleased,
-  nextVolumeStep,
-  reclaimOf,
-} from "../rules/binding/volume-step.ts";
+import { isRecyclingPutOff, nextVolumeStep, reclaimOf } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { volumesReservedFor } from "../rules/indexes.ts";
 import { type Controller, controllerFor, type Watches } from "./controller.ts";
 import { contextOf, type Live, type Ports } from "./ports.ts";

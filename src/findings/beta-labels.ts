@@ -2,7 +2,7 @@ import { describe } from "../api/keys.ts";
 import { is } from "../api/kinds.ts";
 import { label } from "../api/names.ts";
 import type { StorageClass, Volume } from "../api/objects.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import type { Finding } from "./finding.ts";
 import { isSimulated } from "./invented.ts";
 import { affinityOf } from "./node-reasons.ts";

@@ -5,7 +5,7 @@ import { claimIdOf } from "../api/storage.ts";
 import { counted, listed } from "../api/text.ts";
 import type { View } from "../api/view.ts";
 import { migratedDriver, pluginOf, pluginStatus, sourceFieldOf } from "../release/plugins.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { translationOf, type Untranslatable } from "../rules/csi-volume.ts";
 import { usersOf } from "../rules/indexes.ts";
 import { csiNodesWith, isOnNoNode, lacksDriver } from "../rules/nodes.ts";

@@ -3,7 +3,7 @@ import type { CsiSource, Pod, Volume } from "../api/objects.ts";
 import { claimIdOf } from "../api/storage.ts";
 import { listed } from "../api/text.ts";
 import { sourceFieldOf } from "../release/plugins.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { csiViewOf } from "../rules/csi-volume.ts";
 import type { Finding } from "./finding.ts";
 import { activeUsers, isSeenRunning } from "./invented.ts";

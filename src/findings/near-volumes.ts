@@ -11,10 +11,9 @@ import {
   volumeModeOf,
 } from "../api/storage.ts";
 import { shellWord } from "../api/text.ts";
-import { type Misfit, misfits } from "../rules/binding/fit.ts";
+import { isReleased, type Misfit, misfits } from "../rules/binding/fit.ts";
 import { shelvesFor } from "../rules/binding/match.ts";
 import { freePools, isFree, type Pool, pools, shelf } from "../rules/binding/pools.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
 import type { Context } from "../rules/context.ts";
 import { volumesReservedFor } from "../rules/indexes.ts";
 import { classText, hasAssumedDefault } from "./invented.ts";

@@ -4,6 +4,7 @@ import { isAssumed, isDeleting } from "../api/metadata.ts";
 import type { Pod, PodVolume, Workload } from "../api/objects.ts";
 import { listed } from "../api/text.ts";
 import { index, type View } from "../api/view.ts";
+import { claimsIn } from "../rules/indexes.ts";
 import { driverOfUse, type MountBlock, mountBlocks } from "../rules/mounting.ts";
 import type { PodUse } from "../rules/pod-volumes.ts";
 import { type Demand, demandOf } from "../rules/scheduling/node-fit.ts";
@@ -29,7 +30,6 @@ import { first, kubectl, nearestName, type Prose } from "./words.ts";
 const MOST_COMPARED = 200;
 
 const claimsCalled = index("PersistentVolumeClaim", ({ metadata }) => [metadata.name]);
-const claimsIn = index("PersistentVolumeClaim", ({ metadata }) => [metadata.namespace ?? ""]);
 
 function namesIn(view: View, namespace: string): string[] {
   return first(claimsIn.ids(view, namespace), MOST_COMPARED).map((id) =>

@@ -3,7 +3,7 @@ import { is, isWorkload } from "../api/kinds.ts";
 import { isAssumed, isDeleting } from "../api/metadata.ts";
 import type { Attachment, Claim, KubeObject, Pod, Volume, Workload } from "../api/objects.ts";
 import { capacityOf, requestOf } from "../api/storage.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { usesStorage } from "../rules/pod-volumes.ts";
 import { ownerOf, podsOfOwner } from "../rules/workloads/owners.ts";
 import { replicasOf } from "../rules/workloads/rollout.ts";

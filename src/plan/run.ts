@@ -19,7 +19,7 @@ import { type Merged, worstFirst } from "../findings/merge.ts";
 import { rejected } from "../findings/refused.ts";
 import { syncWaveDeadlocks } from "../findings/sync-wave.ts";
 import { gateWarnings } from "../release/plugins.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { diskFate } from "../rules/fate.ts";
 import { stemOf } from "../rules/workloads/stateful-set.ts";
 import { leavingsOf } from "./abandonment.ts";

@@ -15,7 +15,7 @@ import {
   requestOf,
 } from "../api/storage.ts";
 import { listed } from "../api/text.ts";
-import { isReleased } from "../rules/binding/volume-step.ts";
+import { isReleased } from "../rules/binding/fit.ts";
 import { volumeOf } from "../rules/indexes.ts";
 import { isGrowing } from "../rules/resizing.ts";
 import type { Account, Step } from "./account.ts";

@@ -59,7 +59,7 @@ export interface Holder {
   readonly pods: readonly Pod[];
 }
 
-const volumesOfDisk = index("PersistentVolume", ({ spec: { csi } }) =>
+export const volumesOfDisk = index("PersistentVolume", ({ spec: { csi } }) =>
   oneOrNone(csi && uniqueVolumeName(csi)),
 );
 const inlineAttachmentsOfDisk = index("VolumeAttachment", ({ spec }) => {

@@ -1,9 +1,10 @@
 import { idBeside } from "../api/keys.ts";
+import type { Kind, Kinds } from "../api/kinds.ts";
 import { annotationOf } from "../api/metadata.ts";
 import { annotation } from "../api/names.ts";
 import type { Claim, Pod, StorageClass, Volume } from "../api/objects.ts";
 import { claimIdOf, claimIdsOf, classNameOf, isFinished } from "../api/storage.ts";
-import { index, type View } from "../api/view.ts";
+import { type Index, index, type View } from "../api/view.ts";
 
 const NONE: readonly string[] = [];
 
@@ -14,6 +15,15 @@ const PICKED: readonly string[] = [ALL];
 export function oneOrNone(value: string | undefined): readonly string[] {
   return value ? [value] : NONE;
 }
+
+/** Defines a look-up of a kind by namespace. */
+export function byNamespace<K extends Kind>(kind: K): Index<Kinds[K]> {
+  return index(kind, ({ metadata }) => oneOrNone(metadata.namespace));
+}
+
+export const claimsIn = byNamespace("PersistentVolumeClaim");
+export const quotasIn = byNamespace("ResourceQuota");
+export const rangesIn = byNamespace("LimitRange");
 
 export const podsOfClaim = index("Pod", claimIdsOf);
 export const podsOnNode = index("Pod", (pod) =>

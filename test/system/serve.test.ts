@@ -41,20 +41,17 @@ test("without the rights for a driver, it says what it lacks and exits 2", async
   ]);
 });
 
-test("it reaches the outcomes that the controller manager did", { timeout: 900_000 }, async () => {
-  const daemon = serve("controller", "--kubeconfig", kubeconfig);
+/** The names of the recorded cases that end otherwise. */
+async function missedOn(server: ControlPlane, cases, ...flags: string[]): Promise<string[]> {
+  const daemon = serve("controller", ...flags);
   await daemon.said('"running"');
-  const { store, connection } = await adminStore(plane, recordedScopes);
+  const { store, connection } = await adminStore(server, recordedScopes);
   const replayer = new Replayer(store, connection);
   const idle = () =>
     eventually(async () =>
       expect(await daemon.page("/metrics")).not.toMatch(/^stowage_queue_depth\S+ [^0]/m),
     );
-  // That case is about admission, on an API server with another gate.
-  const cases = recordings.filter(
-    ({ featureGates }) => !featureGates.CrossNamespaceVolumeDataSource,
-  );
-  expect(recordings.length - cases.length).toBe(1);
+  expect(cases).not.toEqual([]);
   const failed: string[] = [];
   for (const recorded of cases) {
     await replayer.clear();
@@ -64,8 +61,28 @@ test("it reaches the outcomes that the controller manager did", { timeout: 900_0
     });
   }
   await replayer.clear();
-  expect(failed).toEqual([]);
   expect(await daemon.stop()).toBe(0);
+  return failed;
+}
+
+const isGated = ({ featureGates }) => featureGates.CrossNamespaceVolumeDataSource;
+
+test("it reaches the outcomes that the controller manager did", { timeout: 900_000 }, async () => {
+  const cases = recordings.filter((each) => !isGated(each));
+  expect(await missedOn(plane, cases, "--kubeconfig", kubeconfig)).toEqual([]);
+});
+
+test("and those recorded with another feature gate", async () => {
+  const featureGates = "CrossNamespaceVolumeDataSource=true";
+  const gated = await startControlPlane("1.34", {
+    controllers: "none",
+    scheduler: false,
+    featureGates,
+  });
+  onTestFinished(() => gated.stop());
+  const account = await deploy(gated, "stowage-controller", "controller.yaml");
+  const flags = ["--kubeconfig", account, "--feature-gates", featureGates];
+  expect(await missedOn(gated, recordings.filter(isGated), ...flags)).toEqual([]);
 });
 
 test("with simulated drivers a claim binds, grows and finishes deleting", async () => {

@@ -1,10 +1,9 @@
 import { entry, isDeleting } from "../../api/metadata.ts";
 import type { Claim, LimitRange } from "../../api/objects.ts";
-import { index, type View } from "../../api/view.ts";
+import { type View } from "../../api/view.ts";
+import { rangesIn } from "../indexes.ts";
 import { canonicalQuantity, nanosOf } from "./fields.ts";
 import type { Problem } from "./problem.ts";
-
-const rangesIn = index("LimitRange", (range) => [range.metadata.namespace ?? ""]);
 
 const bounds = [
   { side: "min", word: "minimum", advice: "at least", sign: -1n },

@@ -4,8 +4,9 @@ import type { Claim, KubeObject, Requirement, ResourceQuota, Snapshot } from "..
 import { bytesOf, formatQuantity, parseQuantity } from "../../api/quantity.ts";
 import { meets } from "../../api/selectors.ts";
 import { classNameOf, requestBytes, requestOf } from "../../api/storage.ts";
-import { index, type Projection, type View } from "../../api/view.ts";
+import { type Projection, type View } from "../../api/view.ts";
 import type { Release } from "../../release/release.ts";
+import { byNamespace, quotasIn } from "../indexes.ts";
 import { canonicalQuantity } from "./fields.ts";
 import type { Problem } from "./problem.ts";
 import type { AdmissionContext } from "./strategy.ts";
@@ -13,8 +14,7 @@ import type { AdmissionContext } from "./strategy.ts";
 /** Whole bytes or objects, by the name that a quota gives the resource. */
 type Usage = Map<string, bigint>;
 
-const quotasIn = index("ResourceQuota", (quota) => [quota.metadata.namespace ?? ""]);
-const snapshotsIn = index("VolumeSnapshot", (snapshot) => [snapshot.metadata.namespace ?? ""]);
+const snapshotsIn = byNamespace("VolumeSnapshot");
 
 const STORAGE = "requests.storage";
 const ATTRIBUTES_SCOPE = "VolumeAttributesClass";

@@ -14,8 +14,6 @@ export type VolumeStep =
   /** It is reserved, and the claim's side of the binding is still to be written. */
   | { readonly kind: "await-claim"; readonly claim: Claim };
 
-export { isReleased };
-
 export function nextVolumeStep(volume: Volume, { view }: Context): VolumeStep {
   const claimId = claimIdOf(volume);
   const wasBound = volume.status?.phase === "Bound";

@@ -3,6 +3,7 @@ import type { KubeObject } from "../../api/objects.ts";
 import { redact } from "../../api/redact.ts";
 import type { View } from "../../api/view.ts";
 import type { Release } from "../../release/release.ts";
+import { volumesOfDisk } from "../../rules/attaching.ts";
 import { showsAutoscaler } from "../../rules/autoscaling.ts";
 import { freePools } from "../../rules/binding/pools.ts";
 import * as indexes from "../../rules/indexes.ts";
@@ -38,11 +39,11 @@ function buildIndexes(view: View): void {
     dependentsOf,
     freePools,
     links.releasedPools,
-    links.claimsIn,
+    indexes.claimsIn,
     links.claimsOfStem,
     links.unboundOfClass,
     links.claimUsersOnNode,
-    links.volumesWithHandle,
+    volumesOfDisk,
   ];
   for (const find of all) find(view, "\0");
 }

@@ -8,7 +8,7 @@ import type { KubeObject, RawObject } from "../../api/objects.ts";
 import { redact } from "../../api/redact.ts";
 import { reclaimPolicyOf } from "../../api/storage.ts";
 import type { View } from "../../api/view.ts";
-import { isReleased } from "../../rules/binding/volume-step.ts";
+import { isReleased } from "../../rules/binding/fit.ts";
 import { isStorage, ownerKeysOf } from "./links.ts";
 import { wasDefaulted } from "./default-class.ts";
 import type { AdmissionRequest } from "./review.ts";

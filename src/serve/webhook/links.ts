@@ -3,11 +3,11 @@ import { idOf, type Key } from "../../api/keys.ts";
 import { is, isWorkload, type ModelledKind, modelledKinds } from "../../api/kinds.ts";
 import { entry } from "../../api/metadata.ts";
 import { label } from "../../api/names.ts";
-import type { KubeObject, Node, PodSpec, Volume } from "../../api/objects.ts";
+import type { KubeObject, Node, PodSpec } from "../../api/objects.ts";
 import { claimIdsOf, classNameOf, isFinished } from "../../api/storage.ts";
 import { index, type Projection } from "../../api/view.ts";
 import { pools } from "../../rules/binding/pools.ts";
-import { isReleased } from "../../rules/binding/volume-step.ts";
+import { isReleased } from "../../rules/binding/fit.ts";
 import { hasCompletedBinding, oneOrNone } from "../../rules/indexes.ts";
 import { isReady } from "../../rules/nodes.ts";
 import { usesStorage } from "../../rules/pod-volumes.ts";
@@ -20,12 +20,6 @@ export const watchedKinds: readonly ModelledKind[] = modelledKinds.filter(
   (kind) => kind !== "Event" && kind !== "CSIStorageCapacity",
 );
 
-const inNamespace = ({ metadata }: KubeObject): readonly string[] => oneOrNone(metadata.namespace);
-
-export const claimsIn = index("PersistentVolumeClaim", inNamespace);
-export const quotasIn = index("ResourceQuota", inNamespace);
-export const rangesIn = index("LimitRange", inNamespace);
-
 export const claimsOfStem = index("PersistentVolumeClaim", (claim) =>
   oneOrNone(stemOf(idOf(claim))),
 );
@@ -36,11 +30,6 @@ export const claimUsersOnNode = index("Pod", (pod) =>
   isFinished(pod) || claimIdsOf(pod).length === 0 ? [] : oneOrNone(pod.spec.nodeName),
 );
 
-export function handleOf({ spec: { csi } }: Volume): readonly string[] {
-  return oneOrNone(csi && `${csi.driver} ${csi.volumeHandle}`);
-}
-
-export const volumesWithHandle = index("PersistentVolume", handleOf);
 export const releasedPools = pools(isReleased);
 
 /** Nodes of one group are alike to most pods. */

@@ -8,11 +8,11 @@ import { silencer } from "../../plan/silence.ts";
 import type { Context } from "../../rules/context.ts";
 import { defaultClassIn } from "../../rules/default-class.ts";
 import { diskFate } from "../../rules/fate.ts";
-import { volumeOf } from "../../rules/indexes.ts";
+import { claimsIn, quotasIn, rangesIn, volumeOf } from "../../rules/indexes.ts";
 import { dependentsOf } from "../../rules/workloads/owners.ts";
 import type { Change } from "./change.ts";
 import { namespaceDefault } from "./default-class.ts";
-import { claimsIn, quotasIn, rangesIn, specOf, unboundOfClass } from "./links.ts";
+import { specOf, unboundOfClass } from "./links.ts";
 import { addNodes } from "./nodes.ts";
 import { Slice } from "./slice.ts";
 

@@ -9,9 +9,11 @@ import {
   requestBytes,
 } from "../../api/storage.ts";
 import type { Index, View } from "../../api/view.ts";
+import { volumesOfDisk } from "../../rules/attaching.ts";
 import { shelvesFor } from "../../rules/binding/match.ts";
 import { freePools, shelf } from "../../rules/binding/pools.ts";
 import { selectedNodeOf } from "../../rules/binding/claim-step.ts";
+import { uniqueVolumeName } from "../../rules/csi-volume.ts";
 import { isMarkedDefault } from "../../rules/default-class.ts";
 import {
   attachmentsOfVolume,
@@ -24,7 +26,7 @@ import { contentNameOf } from "../../rules/snapshots.ts";
 import { podsOfOwner } from "../../rules/workloads/owners.ts";
 import { claimStem } from "../../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
-import { claimsOfStem, handleOf, ownerKeysOf, releasedPools, volumesWithHandle } from "./links.ts";
+import { claimsOfStem, ownerKeysOf, releasedPools } from "./links.ts";
 
 /** A reference that the caches cannot resolve. The object may be on its way. */
 export type Gap = readonly [kind: ModelledKind, id: Id];
@@ -81,8 +83,8 @@ export class Slice {
   }
 
   addTwins(volume: Volume): void {
-    for (const handle of handleOf(volume))
-      this.addSome("PersistentVolume", volumesWithHandle, handle);
+    const { csi } = volume.spec;
+    if (csi) this.addSome("PersistentVolume", volumesOfDisk, uniqueVolumeName(csi));
   }
 
   addSome<K extends ModelledKind>(kind: K, find: Index<Kinds[K]>, value: string): void {
