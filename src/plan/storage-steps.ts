@@ -1,6 +1,5 @@
 // What a plan lists for a claim, a volume or an attachment.
 import { reachOf } from "../api/drivers.ts";
-import { is } from "../api/kinds.ts";
 import { annotationOf, isAssumed } from "../api/metadata.ts";
 import { annotation } from "../api/names.ts";
 import type { Attachment, Claim, Volume } from "../api/objects.ts";
