@@ -30,3 +30,10 @@ test("counts and lists read as English", () => {
     "a, b, c and 2 more",
   ]);
 });
+
+test("printable escapes exactly Unicode's controls, bidi controls and line breaks", () => {
+  const all = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
+  expect(all.filter((each) => printable(each) !== each)).toEqual(
+    all.filter((each) => /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/u.test(each)),
+  );
+});

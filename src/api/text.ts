@@ -1,5 +1,9 @@
-/** Control characters, and the marks that reorder or break a line of text. */
-const unprintable = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+/**
+ * Control characters, and the marks that reorder or break a line of text. They are spelled out, as
+ * loading Unicode's classes would cost every start a millisecond.
+ */
+// oxlint-disable-next-line no-control-regex
+const unprintable = /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 
 function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;

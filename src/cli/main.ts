@@ -18,8 +18,9 @@ function fail(error: unknown): void {
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") fail(new UsageError(`cannot write the output: ${error.message}`));
 });
-process.stderr.on("error", () => {});
-process.on("uncaughtException", (error) => {
+process.on("uncaughtException", (error: NodeJS.ErrnoException) => {
+  // Standard error has no listener of its own, as opening it costs a small plan 3 ms.
+  if (error.code === "EPIPE") return;
   fail(error);
   process.exit();
 });

@@ -58,6 +58,16 @@ describe("usage", () => {
 describe("pipes", () => {
   const plan = "stowage plan - --whole-cluster -o json --objects";
 
+  test.each([
+    ["plugins --kubernetes-version 1.23 --feature-gates CSIMigration=false", 0],
+    ["plan nothing.yaml", 2],
+    ["plan -R", 2],
+  ])("%s keeps its status when nobody reads standard error", async (line, status) => {
+    expect((await shell(`stowage ${line} >/dev/null`)).stderr).not.toBe("");
+    const closed = await shell(`{ sleep 0.2; stowage ${line} 2>&1 >/dev/null; } | true`);
+    expect(closed.status).toBe(status);
+  });
+
   test("a slow reader gets all of a large report", async () => {
     const { status, stdout } = await shell(
       `${plan} | { read -rn1 first; sleep 0.3; echo "$first"; cat; }`,
