@@ -107,3 +107,12 @@ test("a StatefulSet's two claims of one size, and one free volume", async () => 
     { message: expect.stringContaining("but claim default/log-db-0 could get it first") },
   ]);
 });
+
+test("a claim that loses a volume and is then given the default class", async () => {
+  const { objects } = await settled({ apply: [claim("a"), claim("b")] });
+  const apply = [volume("v"), storageClass("slow", { isDefault: true })];
+  const { assumptions } = await settled({ state: objects, apply, noDrivers: true });
+  expect(assumptions).toMatchObject([
+    { code: "one-of-several", object: "persistentvolumeclaim/default/b" },
+  ]);
+});

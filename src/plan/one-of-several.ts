@@ -68,7 +68,7 @@ class Ties {
 
   /** Notes each claim that is left without a volume, though one that fits was free while it waited. */
   noteLosers(): void {
-    const { store, clock, release } = this.#rehearsal;
+    const { store, start, clock, release } = this.#rehearsal;
     if (this.#takings.size === 0) return;
     const taken = new MemoryStore({ clock });
     for (const { volume } of this.#takings.values()) taken.load(volume);
@@ -76,7 +76,11 @@ class Ties {
       if (this.#isFull()) return;
       const isIdle =
         waitsForConsumer(classOf(store, claim)) && usersOf(store, idOf(claim)).length === 0;
-      const volume = isIdle ? undefined : volumeForScheduler(claim, {}, { view: taken, release });
+      // It may have been given a class since.
+      const forms = isIdle ? [] : [claim, start.get("PersistentVolumeClaim", idOf(claim)) ?? claim];
+      const [volume] = [...new Set(forms)].flatMap(
+        (form) => volumeForScheduler(form, {}, { view: taken, release }) ?? [],
+      );
       const taking = this.#takings.get(volume?.metadata.name ?? "");
       if (!taking || taking.tick < (this.#arrivals.get(idOf(claim)) ?? 0)) continue;
       if (claim.spec.volumeName && claim.spec.volumeName !== taking.volume.metadata.name) continue;

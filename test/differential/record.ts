@@ -81,6 +81,17 @@ async function wakeStatefulSets(cluster: Cluster, objects: any[]) {
   );
 }
 
+/** With no kubelet a recycler's pod never ends, and would fail a later volume of the same name. */
+async function endRecyclers(cluster: Cluster, deleted: any[]) {
+  await cluster.catchUp();
+  const pods = deleted
+    .filter((each) => each.kind === "PersistentVolume" && !cluster.objects.has(keyOf(each)))
+    .flatMap(
+      ({ metadata }) => cluster.objects.get(`pod/default/recycler-for-${metadata.name}`) ?? [],
+    );
+  await inParallel(pods, cluster.delete);
+}
+
 async function step(cluster: Cluster, runs: Run[], part: "setup" | "apply"): Promise<Recording[]> {
   const states = runs.map((run) => stateOf(cluster, run));
   const deleted = runs.map(({ scenario }) =>
@@ -90,6 +101,7 @@ async function step(cluster: Cluster, runs: Run[], part: "setup" | "apply"): Pro
     for (const object of objects) await cluster.delete(object);
   });
   if (deleted.flat().length > 0) {
+    await endRecyclers(cluster, deleted.flat());
     await wakeStatefulSets(cluster, states.flat());
     await cluster.settle();
   }

@@ -10,7 +10,7 @@ import { annotation } from "../../src/api/names.ts";
 import { claimIdsOf } from "../../src/api/storage.ts";
 import { controlPlane } from "../../src/controllers/control-plane.ts";
 import { Runner } from "../../src/controllers/runner.ts";
-import { place } from "../../src/controllers/scheduler.ts";
+import { nominate, place } from "../../src/controllers/scheduler.ts";
 import { Journal } from "../../src/plan/journal.ts";
 import { timeOfState } from "../../src/plan/knowledge.ts";
 import { decode } from "../../src/api/decode/decode.ts";
@@ -22,6 +22,7 @@ import { provisionerAnnotationOf, volumeBoundTo } from "../../src/rules/binding/
 import { nextClaimStep, selectedNodeOf } from "../../src/rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../../src/rules/binding/match.ts";
 import { equalVolumes } from "../../src/rules/binding/ties.ts";
+import { podsOfClaim } from "../../src/rules/indexes.ts";
 import { demandOf } from "../../src/rules/scheduling/node-fit.ts";
 import { placeOf } from "../../src/rules/scheduling/occupants.ts";
 import { placements } from "../../src/rules/scheduling/schedule.ts";
@@ -113,12 +114,20 @@ function steering(
         step.provisioner.kind === "in-tree" &&
         provisionerAnnotationOf(claim) &&
         selectedNodeOf(claim);
-      if (isTimed && hasFailed && !real.selectedNode && !isForced && dice.chance(0.5)) {
+      if (
+        isTimed &&
+        hasFailed &&
+        real.selectedNode !== selectedNodeOf(claim) &&
+        !isForced &&
+        dice.chance(0.5)
+      ) {
         await store.update(withAnnotations(claim, { [annotation.selectedNode]: undefined }));
         return "done";
       }
       if (step.kind === "default" && !real?.storageClassName) return "wait";
       if (step.kind !== "bind" || claim.status?.phase === "Bound") return "as-usual";
+      const theirs = outcome[keyOf(step.volume)];
+      if (theirs?.phase === "Released" && theirs.claim === idOf(claim)) return "as-usual";
       if (isTheirs(claim, step.volume) && real.phase !== "Pending") return "as-usual";
       const equals = claim.spec.volumeName ? [] : [...equalVolumes(claim, step.volume, context)];
       const volume = equals.find((each) => isTheirs(claim, each));
@@ -129,6 +138,13 @@ function steering(
     },
     async scheduler(pod, isForced) {
       const demand = demandOf(pod, context);
+      // Of two pods that reserve one volume at once, one has its write refused, and loses its place.
+      const isShared = claimIdsOf(pod).some((id) => podsOfClaim.count(store, id) > 1);
+      const isLoser = isShared && placeOf(pod) && outcome[keyOf(pod)] && !outcome[keyOf(pod)].node;
+      if (isTimed && isLoser && !isForced && dice.chance(0.3)) {
+        await nominate(store, pod, undefined);
+        return "done";
+      }
       if (demand.blocks.length > 0 || placeOf(pod)) return "as-usual";
       // A StatefulSet lists its pods' claims in any order, which decides among those of one size.
       const isOfSet = pod.metadata.ownerReferences?.[0].kind === "StatefulSet";

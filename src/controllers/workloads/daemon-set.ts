@@ -1,5 +1,5 @@
 import { isAssumed } from "../../api/metadata.ts";
-import type { DaemonSet, Pod, PodSpec } from "../../api/objects.ts";
+import type { DaemonSet, Node, Pod, PodSpec } from "../../api/objects.ts";
 import { isFinished } from "../../api/storage.ts";
 import { placementRefusal, requiredTermsOf } from "../../rules/scheduling/placement.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
@@ -30,20 +30,28 @@ function nodeNameOf({ spec }: Pod): string | undefined {
 
 /** Keeps a pod on each node that suits the template; where nodes are unknown, one pod stands for all. */
 export function daemonSets(ports: Ports): Controller {
-  const { store } = ports;
+  const { store, simulation } = ports;
+
+  /** A node that the change adds can have no pod that the input merely lacks. */
+  function isAdded({ metadata }: Node): boolean {
+    return store.coverage("Node") !== "unknown" && !simulation?.before("Node", metadata.name);
+  }
 
   async function reconcile(crew: Crew<DaemonSet>): Promise<void> {
-    if (!crew.mayCreate) return;
-    const { workload } = crew;
+    const { workload, mayCreate } = crew;
     const pods = crew.pods().filter((pod) => !isFinished(pod));
-    if (workload.spec.updateStrategy?.type !== "OnDelete") {
+    // A set whose pods the input does not show is left alone.
+    if (!mayCreate && pods.length === 0) return;
+    const nodes = [...store.list("Node")].filter(
+      (node) => !isAssumed(node) && (mayCreate || isAdded(node)),
+    );
+    if (mayCreate && workload.spec.updateStrategy?.type !== "OnDelete") {
       for (const pod of pods.filter((each) => crew.isOutdated(each))) await store.delete(pod);
     }
     const written = podSpecOf(workload);
     const spec = { ...written, tolerations: [...(written.tolerations ?? []), ...tolerated] };
     const create = (each: PodSpec): Promise<boolean> =>
       crew.create({ name: crew.freshName(workload.metadata.name) }, each);
-    const nodes = [...store.list("Node")].filter((node) => !isAssumed(node));
     if (nodes.length === 0 && pods.length === 0 && store.coverage("Node") === "unknown")
       await create(spec);
     const served = new Set(pods.map(nodeNameOf));

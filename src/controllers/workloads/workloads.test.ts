@@ -85,14 +85,22 @@ test("an ephemeral claim comes and goes with its pod", async () => {
   expect((await change(app, pod("other"))).claims).toEqual([]);
 });
 
+function daemonSet(options) {
+  const { selector, template } = deployment("agent", options).spec;
+  const metadata = { name: "agent" };
+  return { apiVersion: "apps/v1", kind: "DaemonSet", metadata, spec: { selector, template } };
+}
+
 test("a DaemonSet whose template names a node has one pod", async () => {
-  const { selector, template } = deployment("agent", { spec: { nodeName: "m" } }).spec;
-  const set = {
-    apiVersion: "apps/v1",
-    kind: "DaemonSet",
-    metadata: { name: "agent" },
-    spec: { selector, template },
-  };
+  const set = daemonSet({ spec: { nodeName: "m" } });
   const { pods } = await settled({ apply: [...cluster, node("m"), set] });
   expect(pods.map(({ spec }) => spec.nodeName)).toEqual(["m"]);
+});
+
+test("a stored DaemonSet gets a pod on a new node, and none where the input may just lack it", async () => {
+  const { objects } = await settled({ apply: [...cluster, daemonSet({})] });
+  const state = JSON.parse(JSON.stringify([...objects, node("old")]));
+  for (const { metadata } of state) delete metadata.annotations;
+  const { pods } = await settled({ state, apply: [node("new")] });
+  expect(pods.map(({ spec }) => spec.nodeName)).toEqual(["n", "new"]);
 });
