@@ -193,15 +193,9 @@ function subPaths() {
 
   test("no swap during the walk lets it out", async (context) => {
     const at = tree(context, script);
-    const swap = (a, b) => {
-      for (const [from, to] of [
-        [a, "spare"],
-        [b, a],
-        ["spare", b],
-      ]) {
-        fs.renameSync(`${at}/volume/${from}`, `${at}/volume/${to}`);
-      }
-    };
+    // In one step, with renameat2's RENAME_EXCHANGE: in a gap the walk would make the missing name.
+    const exchange = `import ctypes; assert ctypes.CDLL(None).renameat2(-100, b"d", -100, b"escape", 2) == 0`;
+    const swap = () => sh(`cd "$1"; python3 -c '${exchange}'`, `${at}/volume`);
     const outcomes = new Set();
     // Each round swaps after one more turn of the event loop, until the swap comes too late.
     for (let turns = 0; !outcomes.has("in\n"); turns++) {
@@ -210,9 +204,9 @@ function subPaths() {
         (error) => error.name,
       );
       for (let turn = 0; turn < turns; turn++) await fs.promises.stat(at);
-      swap("d", "escape");
+      swap();
       outcomes.add(await bound);
-      swap("d", "escape");
+      swap();
     }
     expect([...outcomes]).toEqual(["MountError", "in\n"]);
   });
