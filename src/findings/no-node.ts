@@ -25,6 +25,16 @@ import { kubectl, type Prose, table } from "./words.ts";
 
 const MOST_GROUPS = 6;
 
+/** The reasons that would hold if the pod had no volumes, in the order of `nearness`. */
+const placementReasons: ReadonlySet<Refusal["kind"]> = new Set([
+  "anti-affinity",
+  "pod-affinity",
+  "taint",
+  "cordoned",
+  "node-affinity",
+  "node-selector",
+]);
+
 /** The reasons, nearest to fitting first: the first that some node gives is the one to mend. */
 const nearness: readonly Refusal["kind"][] = [
   "attach-limit",
@@ -34,12 +44,7 @@ const nearness: readonly Refusal["kind"][] = [
   "class-topology",
   "no-volume",
   "selected-elsewhere",
-  "anti-affinity",
-  "pod-affinity",
-  "taint",
-  "cordoned",
-  "node-affinity",
-  "node-selector",
+  ...placementReasons,
   "volume-zone",
   "volume-affinity",
 ];
@@ -137,16 +142,6 @@ function ownTies({ spec }: Pod): [string, string][] {
     .filter(Boolean)
     .map((text) => ["the pod", text]);
 }
-
-/** The reasons that would hold if the pod had no volumes. */
-const placementReasons: ReadonlySet<Refusal["kind"]> = new Set([
-  "anti-affinity",
-  "pod-affinity",
-  "taint",
-  "cordoned",
-  "node-affinity",
-  "node-selector",
-]);
 
 function isAboutStorage({ reason }: NodeGroup): boolean {
   return reason !== undefined && !placementReasons.has(reason.kind);

@@ -144,11 +144,11 @@ class Ties {
     const node = user && store.get("Node", placeOf(user) ?? "");
     const context = { view: store, release };
     const [other] = equalVolumes(claim, before, context, { node });
-    const rival = before.spec.claimRef ? undefined : rivalClaim(claim, before, context);
-    const otherwise =
-      other && !isAssumed(other)
-        ? `could as well get ${other.metadata.name} (set spec.volumeName to choose)`
-        : rival && `${describe(rival)} could get it first`;
+    const isTied = other !== undefined && !isAssumed(other);
+    const rival = isTied || before.spec.claimRef ? undefined : rivalClaim(claim, before, context);
+    const otherwise = isTied
+      ? `could as well get ${other.metadata.name} (set spec.volumeName to choose)`
+      : rival && `${describe(rival)} could get it first`;
     if (!otherwise) return;
     const message = `${describe(claim)} gets ${describe(before)}, but ${otherwise}`;
     this.#add(claim, (user && ownerOf(user)) ?? keyOf(claim), message);

@@ -16,6 +16,7 @@ import {
 import { listed } from "../api/text.ts";
 import { isReleased } from "../rules/binding/fit.ts";
 import { volumeOf } from "../rules/indexes.ts";
+import { volumeNameFor } from "../rules/provisioning/new-volume.ts";
 import { isGrowing } from "../rules/resizing.ts";
 import type { Account, Step } from "./account.ts";
 import { ASSUMED_NODE } from "./assumed-node.ts";
@@ -42,7 +43,7 @@ function bindingSteps(claim: Claim, { rehearsal, base }: Account): Step[] {
   const volume = volumeOf(rehearsal.store, claim);
   const size = sizeOf(claim, volume);
   const isMade =
-    volume?.metadata.name === `pvc-${claim.metadata.uid}` &&
+    volume?.metadata.name === volumeNameFor(claim) &&
     !base.get("PersistentVolume", volume.metadata.name);
   if (!volume || isAssumed(volume)) {
     const className =

@@ -12,6 +12,7 @@ import { classOf, hasCompletedBinding, isPending, volumeOf } from "../rules/inde
 import { csiNodesWith, isSurelyCsi } from "../rules/nodes.ts";
 import { usesStorage } from "../rules/pod-volumes.ts";
 import { sourceReferenceOf } from "../rules/provisioning/data-source.ts";
+import { volumeNameFor } from "../rules/provisioning/new-volume.ts";
 import { provisionerOf } from "../rules/provisioning/provisioner.ts";
 import { nextResizeStep } from "../rules/resizing.ts";
 import { isDefaultScheduled } from "../rules/scheduling/schedule.ts";
@@ -34,7 +35,7 @@ function aboutBinding(claim: Claim, { store, release, assumptions }: Rehearsal):
     !storageClass ||
     !volume ||
     annotationOf(volume, annotation.provisionedBy) === undefined ||
-    volume.metadata.name !== `pvc-${claim.metadata.uid}`
+    volume.metadata.name !== volumeNameFor(claim)
   )
     return;
   const { kind, name } = provisionerOf(storageClass, release);

@@ -1,11 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "../api/decode/conform.ts";
-
-type Fields = Readonly<Record<string, unknown>>;
-
-function own(fields: Fields, name: string): unknown {
-  return Object.hasOwn(fields, name) ? fields[name] : undefined;
-}
+import { own } from "../rules/admission/fields.ts";
 
 /** The JSON merge patch that turns one value into another; undefined if they are the same. */
 export function mergePatch(before: unknown, after: unknown): unknown {

@@ -21,7 +21,7 @@ export function ownerOf(pod: Pod): Key | undefined {
 
 export const podsOfOwner = index("Pod", (pod) => oneOrNone(ownerOf(pod)));
 
-function ownerKeysOf(object: KubeObject): Key[] {
+export function ownerKeysOf(object: KubeObject): Key[] {
   return (object.metadata.ownerReferences ?? []).map((owner) => keyOfOwner(object, owner));
 }
 

@@ -9,7 +9,8 @@ import { redact } from "../../api/redact.ts";
 import { reclaimPolicyOf } from "../../api/storage.ts";
 import type { View } from "../../api/view.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
-import { isStorage, ownerKeysOf } from "./links.ts";
+import { ownerKeysOf } from "../../rules/workloads/owners.ts";
+import { isStorage } from "./links.ts";
 import { wasDefaulted } from "./default-class.ts";
 import type { AdmissionRequest } from "./review.ts";
 

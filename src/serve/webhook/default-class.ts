@@ -4,12 +4,12 @@ import { annotationOf } from "../../api/metadata.ts";
 import type { Claim, RawObject } from "../../api/objects.ts";
 import { classNameOf, namesNoClass } from "../../api/storage.ts";
 import type { View } from "../../api/view.ts";
+import { dnsSubdomain } from "../../rules/admission/formats.ts";
 import type { Context } from "../../rules/context.ts";
 import { defaultClassIn, isMarkedDefault } from "../../rules/default-class.ts";
 import type { AdmissionRequest, Verdict } from "./review.ts";
 
 const NAMESPACE_DEFAULT = "stowage.dev/default-class";
-const className = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 export function namespaceDefault(view: View, namespace = ""): string | undefined {
   const found = view.get("Namespace", namespace);
@@ -35,7 +35,8 @@ export function defaulting(request: AdmissionRequest, { view, release }: Context
   const own = namespaceDefault(view, namespace);
   const mark = `the annotation ${NAMESPACE_DEFAULT} of this namespace`;
   // A name that no class can have would make the API server refuse every claim.
-  if (own && !className.test(own)) return { warnings: [`stowage: ${mark} is not a class's name`] };
+  if (own && dnsSubdomain(own).length > 0)
+    return { warnings: [`stowage: ${mark} is not a class's name`] };
   if (!namesNoClass(claim)) {
     if (!own || own === classNameOf(claim) || !wasDefaulted(object, view)) return {};
     const why = `the API server had already given the claim the cluster's default class, "${classNameOf(claim)}"`;

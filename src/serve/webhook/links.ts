@@ -1,5 +1,5 @@
 // The indexes through which a slice is found, besides those that the rules have.
-import { idOf, type Key } from "../../api/keys.ts";
+import { idOf } from "../../api/keys.ts";
 import { is, isWorkload, type ModelledKind, modelledKinds } from "../../api/kinds.ts";
 import { entry } from "../../api/metadata.ts";
 import { label } from "../../api/names.ts";
@@ -11,7 +11,6 @@ import { isReleased } from "../../rules/binding/fit.ts";
 import { hasCompletedBinding, oneOrNone } from "../../rules/indexes.ts";
 import { isReady } from "../../rules/nodes.ts";
 import { usesStorage } from "../../rules/pod-volumes.ts";
-import { keyOfOwner } from "../../rules/workloads/owners.ts";
 import { stemOf } from "../../rules/workloads/stateful-set.ts";
 import { hasClaims, podSpecOf } from "../../rules/workloads/template.ts";
 
@@ -49,10 +48,6 @@ export const nodeGroups: Projection<"Node", Map<string, Set<string>>> = {
     if (to) groups.set(to, (groups.get(to) ?? new Set<string>()).add(name));
   },
 };
-
-export function ownerKeysOf(object: KubeObject): Key[] {
-  return (object.metadata.ownerReferences ?? []).map((owner) => keyOfOwner(object, owner));
-}
 
 /** The pod spec of a pod or a workload. */
 export function specOf(object: KubeObject): PodSpec | undefined {

@@ -23,10 +23,10 @@ import {
   volumesReservedFor,
 } from "../../rules/indexes.ts";
 import { contentNameOf } from "../../rules/snapshots.ts";
-import { podsOfOwner } from "../../rules/workloads/owners.ts";
+import { ownerKeysOf, podsOfOwner } from "../../rules/workloads/owners.ts";
 import { claimStem } from "../../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
-import { claimsOfStem, ownerKeysOf, releasedPools } from "./links.ts";
+import { claimsOfStem, releasedPools } from "./links.ts";
 
 /** A reference that the caches cannot resolve. The object may be on its way. */
 export type Gap = readonly [kind: ModelledKind, id: Id];
