@@ -7,6 +7,9 @@ import { runProgram } from "../cli/run.ts";
 
 const script = join(import.meta.dirname, "control-plane");
 
+/** Catches a hang, and outlasts the scheduler's 30 seconds between sweeps of the pods it has parked. */
+export const PATIENCE_MS = 90_000;
+
 export interface ControlPlaneOptions {
   /** `A=true,B=false` */
   readonly featureGates?: string;

@@ -2,10 +2,10 @@
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { command, folderWith, runProgram } from "../cli/run.ts";
-import { helm, startControlPlane } from "./control-plane.ts";
+import { helm, PATIENCE_MS, startControlPlane } from "./control-plane.ts";
 
 const DRIVER = "disk.csi.example.com";
-const patience = { timeout: 30_000, interval: 250 };
+const patience = { timeout: PATIENCE_MS, interval: 250 };
 
 const TEMPLATE = 'helm template app "$NEW" -n "$NS" --dry-run=server --is-upgrade';
 const DRY_UPGRADE = `helm upgrade app "$NEW" -n "$NS" --dry-run=server -o json |

@@ -11,7 +11,7 @@ import {
   volume,
 } from "../../src/testing/builders.ts";
 import { folderWith, run } from "../cli/run.ts";
-import { startControlPlane } from "./control-plane.ts";
+import { PATIENCE_MS, startControlPlane } from "./control-plane.ts";
 
 const ZONE = "topology.kubernetes.io/zone";
 const shop = { namespace: "shop" };
@@ -51,7 +51,7 @@ beforeAll(async () => {
   const placed = () =>
     plane.kubectl(["get", "pods", "-n", "shop", "-o", "jsonpath={.items[*].spec.nodeName}"]);
   await vi.waitFor(async () => expect(await placed()).toBe("a a"), {
-    timeout: 60_000,
+    timeout: PATIENCE_MS,
     interval: 250,
   });
 });

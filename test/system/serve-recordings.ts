@@ -72,7 +72,7 @@ export class Replayer {
     }
     expect(rejected.sort()).toEqual(Object.keys(recorded.rejected).sort());
     const check = () => expect(outcomeOf(this.#objects())).toEqual(recorded.outcome);
-    await eventually(() => (check(), this.#checkEvents(recorded)), 15_000);
+    await eventually(() => (check(), this.#checkEvents(recorded)));
     await idle();
     check();
   }
@@ -146,7 +146,7 @@ export class Replayer {
         await this.#store.updateStatus({ ...made, status });
     }
     if (state.length === 0) return;
-    await eventually(() => expect(outcomeOf(this.#objects())).toEqual(outcomeOf(state)), 15_000);
+    await eventually(() => expect(outcomeOf(this.#objects())).toEqual(outcomeOf(state)));
     await sleep(CACHE_MS);
   }
 }

@@ -13,10 +13,9 @@ import { WatchStreams } from "../../src/serve/watch-stream.ts";
 import type { Scope } from "../../src/store/api-server.ts";
 import { ApiStore } from "../../src/store/api-store.ts";
 import { command, root } from "../cli/run.ts";
-import type { ControlPlane } from "./control-plane.ts";
+import { type ControlPlane, PATIENCE_MS } from "./control-plane.ts";
 
-/** The limit catches a hang. */
-export function eventually<T>(check: () => T | Promise<T>, timeout = 90_000): Promise<T> {
+export function eventually<T>(check: () => T | Promise<T>, timeout = PATIENCE_MS): Promise<T> {
   return vi.waitFor(check, { timeout, interval: 20 });
 }
 
