@@ -1,5 +1,6 @@
-// node bench/serve.js [--runs N] [--default-limits] [CLAIMS...]: binds claims on a real API server,
-// with the real controller manager and with `stowage serve controller`, and then plans the same.
+// node bench/serve.js [--runs N] [--minutes N] [--default-limits] [CLAIMS...]: binds claims on a real
+// API server, with the real controller manager and with `stowage serve controller`, and plans the same.
+// A contender that has not finished in --minutes is stopped.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -13,7 +14,11 @@ import { Agent, request } from "undici";
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
-  options: { runs: { type: "string", default: "1" }, "default-limits": { type: "boolean" } },
+  options: {
+    runs: { type: "string", default: "1" },
+    minutes: { type: "string", default: "60" },
+    "default-limits": { type: "boolean" },
+  },
 });
 const sizes = positionals.length > 0 ? positionals.map(Number) : [1000, 10_000];
 const VOLUMES = "/api/v1/persistentvolumes";
@@ -126,20 +131,28 @@ function cpuSeconds(pid) {
   return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
-/** Of etcd and the API server. */
-function serverCpuSeconds() {
-  return servers.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
+function peakMiB(pid) {
+  return /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;
+}
+
+/** Of etcd and the API server together. */
+function ofServers(measure) {
+  return servers.reduce((sum, pid) => sum + measure(pid), 0);
 }
 
 /** From the start of the process until the last claim is Bound, each to a volume of its own. */
 async function bind(objects, [program, ...args]) {
   let version = await reset(objects);
   const bound = new Set();
-  const serverCpu = serverCpuSeconds();
+  const serverCpu = ofServers(cpuSeconds);
   const startMs = performance.now();
+  const secondsSoFar = () => (performance.now() - startMs) / 1000;
   const child = start(program, args);
-  while (bound.size < objects.length / 2) {
-    const watch = await call(`${CLAIMS}?watch=true&resourceVersion=${version}`);
+  while (bound.size < objects.length / 2 && secondsSoFar() < flags.minutes * 60) {
+    const left = Math.ceil(flags.minutes * 60 - secondsSoFar());
+    const watch = await call(
+      `${CLAIMS}?watch=true&resourceVersion=${version}&timeoutSeconds=${left}`,
+    );
     for await (const line of createInterface(watch).on("error", () => {})) {
       const { metadata, spec, status } = JSON.parse(line).object;
       version = metadata.resourceVersion ?? "";
@@ -149,8 +162,11 @@ async function bind(objects, [program, ...args]) {
     watch.on("error", () => {}).destroy();
   }
   const result = {
-    seconds: (performance.now() - startMs) / 1000,
-    cpu: `${cpuSeconds(child.pid).toFixed(1)} s of CPU, and ${(serverCpuSeconds() - serverCpu).toFixed(1)} s in the server`,
+    seconds: secondsSoFar(),
+    unbound: objects.length / 2 - bound.size,
+    cost:
+      `${cpuSeconds(child.pid).toFixed(1)} s of CPU and ${peakMiB(child.pid).toFixed(0)} MiB; ` +
+      `the server ${(ofServers(cpuSeconds) - serverCpu).toFixed(1)} s and so far ${ofServers(peakMiB).toFixed(0)} MiB`,
   };
   await stop(child, "SIGKILL");
   return result;
@@ -195,11 +211,24 @@ const contenders = {
   "stowage plan": plan,
 };
 
+function lineOf(name, { seconds, unbound, cost }, speed) {
+  const notes = [speed, unbound && `stopped with ${unbound} claims unbound`, cost].filter(Boolean);
+  return `  ${name.padEnd(34)} ${seconds.toFixed(2).padStart(8)} s  ${notes.join("; ")}`;
+}
+
+function speedOf({ seconds, unbound }, first) {
+  if (unbound) return undefined;
+  return `${first.unbound ? "over " : ""}${(first.seconds / seconds).toFixed(2)} times as fast as the first`;
+}
+
 for (const size of sizes) {
   const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let run = 0; run < Number(flags.runs); run++) {
-    for (const [name, measure] of Object.entries(contenders))
+    // The quickest first: a large size takes an hour, and its failure should show early.
+    for (const [name, measure] of Object.entries(contenders).toReversed()) {
       samples[name].push(await measure(objectsFor(size)));
+      console.error(lineOf(name, samples[name][run]));
+    }
   }
   const medians = Object.entries(samples).map(([name, all]) => ({
     name,
@@ -208,12 +237,7 @@ for (const size of sizes) {
   console.log(
     `${size} claims, on ${cpus().length} cores of ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}`,
   );
-  for (const { name, seconds, cpu } of medians) {
-    const speed = `${(medians[0].seconds / seconds).toFixed(2)} times as fast as the first`;
-    console.log(
-      `  ${name.padEnd(34)} ${seconds.toFixed(2).padStart(8)} s  ${speed}${cpu ? `; ${cpu}` : ""}`,
-    );
-  }
+  for (const each of medians) console.log(lineOf(each.name, each, speedOf(each, medians[0])));
 }
 await dispatcher.destroy();
 await stop(plane, "SIGTERM");
