@@ -6,6 +6,7 @@ import type { Claim, Pod, Volume } from "../api/objects.ts";
 import { classNameOf, isFinished } from "../api/storage.ts";
 import type { View } from "../api/view.ts";
 import { podsOfClaim } from "../rules/indexes.ts";
+import { isNamedForItsClaim } from "../rules/provisioning/new-volume.ts";
 import type { Scene } from "./scene.ts";
 
 /** Whether a provisioner made the volume. A state written by hand may show only its name. */
@@ -17,9 +18,10 @@ export function isProvisioned(volume: Volume): boolean {
 }
 
 /** Whether the volume exists only in the plan, so that a command cannot name it. */
-export function isSimulated(volume: Volume, { stored }: Scene): boolean {
-  const isMade = volume.metadata.name === `pvc-${volume.spec.claimRef?.uid}`;
-  return isAssumed(volume) || (isMade && !stored("PersistentVolume", idOf(volume)));
+export function isSimulated(volume: Volume, { stored }: Pick<Scene, "stored">): boolean {
+  return (
+    isAssumed(volume) || (isNamedForItsClaim(volume) && !stored("PersistentVolume", idOf(volume)))
+  );
 }
 
 /** `volume v`, or words that do not name one which the plan has made. */

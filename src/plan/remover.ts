@@ -4,7 +4,7 @@ import { controllerOf, isAssumed, isDeleting, withMetadata } from "../api/metada
 import type { Claim, KubeObject, Volume } from "../api/objects.ts";
 import { capacityOf, isBound, reclaimPolicyOf, requestOf } from "../api/storage.ts";
 import type { Loss, Removal } from "../findings/data.ts";
-
+import { isSimulated } from "../findings/invented.ts";
 import { diskFate } from "../rules/fate.ts";
 import { volumeOf } from "../rules/indexes.ts";
 import { keyOfOwner } from "../rules/workloads/owners.ts";
@@ -22,11 +22,8 @@ export function sizeOf(claim: Claim, volume: Volume | undefined): string {
 
 /** Whether the cluster knows the volume by this name, as opposed to one that the simulation made up. */
 export function isNamedByUser(volume: Volume | undefined, loaded: Journal): boolean {
-  if (!volume || isAssumed(volume)) return false;
-  const { name } = volume.metadata;
   return (
-    name !== `pvc-${volume.spec.claimRef?.uid}` ||
-    loaded.get("PersistentVolume", name) !== undefined
+    volume !== undefined && !isSimulated(volume, { stored: (kind, id) => loaded.get(kind, id) })
   );
 }
 
