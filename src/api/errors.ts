@@ -12,6 +12,9 @@ export class UsageError extends Error {
   }
 }
 
+/** Ends a hint that pipes manifests in. Another command that reads them puts its own name there. */
+export const INTO_PLAN = "| stowage plan -";
+
 /** Input that cannot be read. The message starts with the file and, where known, the line. */
 export class InputError extends UsageError {
   override readonly name: string = "InputError";

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { UsageError } from "../api/errors.ts";
+import { INTO_PLAN, UsageError } from "../api/errors.ts";
 import { printable } from "../api/text.ts";
 
 /** Keeps the line breaks of Stowage's own layout, and makes all else inert. */
@@ -7,11 +7,25 @@ export function printableLines(text: string): string {
   return text.split("\n").map(printable).join("\n");
 }
 
+const pipes: ReadonlyMap<string | undefined, string> = new Map([
+  ["translate", "| stowage translate -"],
+  ["up", "| stowage up --state-dir DIR -"],
+]);
+
+function hintFor(command: string | undefined, hint: string): string {
+  const pipe = pipes.get(command);
+  return pipe && hint.endsWith(INTO_PLAN) ? hint.slice(0, -INTO_PLAN.length) + pipe : hint;
+}
+
 /** What to print for an error that ends the command. Only `debug` shows a stack. */
-export function describeFailure(error: unknown, debug: boolean): string {
+export function describeFailure(
+  error: unknown,
+  command: string | undefined,
+  debug: boolean,
+): string {
   if (error instanceof UsageError) {
-    const hint = error.hint ? `${printableLines(error.hint).replace(/^/gm, "  ")}\n` : "";
-    return `error: ${printable(error.message)}\n${hint}`;
+    const hint = error.hint && printableLines(hintFor(command, error.hint)).replace(/^/gm, "  ");
+    return `error: ${printable(error.message)}\n${hint ? `${hint}\n` : ""}`;
   }
   if (debug) return `${printableLines(inspect(error))}\n`;
   const cause = printable(String(error).split("\n", 1).join(""));

@@ -7,7 +7,7 @@ import { programCalled } from "./program.ts";
 const FAILED = 2;
 
 function fail(error: unknown): void {
-  process.stderr.write(describeFailure(error, Boolean(process.env.STOWAGE_DEBUG)));
+  process.stderr.write(describeFailure(error, process.argv[2], Boolean(process.env.STOWAGE_DEBUG)));
   // On exit, so that the status that a command sets later does not hide the failure.
   process.on("exit", () => {
     process.exitCode = FAILED;

@@ -1,14 +1,20 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { InputError } from "../api/errors.ts";
+import { INTO_PLAN, InputError } from "../api/errors.ts";
 import { shellWord } from "../api/text.ts";
 import { readText, unreadable } from "./text.ts";
+
+export function refuseUrl(path: string): void {
+  if (!/^https?:\/\//.test(path)) return;
+  const hint = `curl -fsSL ${shellWord(path)} ${INTO_PLAN}`;
+  throw new InputError({ file: path }, "Stowage downloads nothing, so pipe it in", hint);
+}
 
 export function unbuiltKustomization(file: string): InputError {
   return new InputError(
     { file },
     "a kustomization must be built before it can be read",
-    `kubectl kustomize ${shellWord(dirname(file))} | stowage plan -`,
+    `kubectl kustomize ${shellWord(dirname(file))} ${INTO_PLAN}`,
   );
 }
 
@@ -19,7 +25,7 @@ export async function refuseSources(file: string): Promise<void> {
     throw new InputError(
       { file },
       "a Helm chart must be rendered before it can be read",
-      `helm template RELEASE ${shellWord(dirname(file))} | stowage plan -`,
+      `helm template RELEASE ${shellWord(dirname(file))} ${INTO_PLAN}`,
     );
   }
   if (!/^(?:kustomization\.ya?ml|Kustomization)$/.test(name)) return;

@@ -1,18 +1,10 @@
 import { statSync } from "node:fs";
-import { InputError } from "../api/errors.ts";
-import { shellWord } from "../api/text.ts";
 import { Collector, type Input } from "./collector.ts";
-import { filesIn, refuseSources, type SkipRule } from "./folders.ts";
+import { filesIn, refuseSources, refuseUrl, type SkipRule } from "./folders.ts";
 import { TextFile } from "./locate.ts";
 import { readText, STDIN, unreadable } from "./text.ts";
 
 export type { Input };
-
-function refuseUrl(path: string): void {
-  if (!/^https?:\/\//.test(path)) return;
-  const hint = `curl -fsSL ${shellWord(path)} | stowage plan -`;
-  throw new InputError({ file: path }, "Stowage downloads nothing, so pipe it in", hint);
-}
 
 function isFolder(path: string): boolean {
   try {

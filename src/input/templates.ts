@@ -1,5 +1,5 @@
 /** Tells a chart's templates from manifests, whose strings may hold templates of their own. */
-import { InputError } from "../api/errors.ts";
+import { INTO_PLAN, InputError } from "../api/errors.ts";
 import { kindOf } from "../api/kinds.ts";
 import type { Location, Manifest } from "../api/source.ts";
 
@@ -10,7 +10,7 @@ export function unrendered(at: Location): InputError {
   return new InputError(
     at,
     "this is an unrendered template, not a manifest",
-    "render it first; for a Helm chart: helm template RELEASE CHART | stowage plan -",
+    `render it first; for a Helm chart: helm template RELEASE CHART ${INTO_PLAN}`,
   );
 }
 

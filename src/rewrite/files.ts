@@ -2,7 +2,7 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { InputError, UsageError } from "../api/errors.ts";
 import { Collector } from "../input/collector.ts";
 import { documentsOf } from "../input/documents.ts";
-import { filesIn, refuseSources } from "../input/folders.ts";
+import { filesIn, refuseSources, refuseUrl } from "../input/folders.ts";
 import type { TextFile } from "../input/locate.ts";
 import { readText, STDIN, unreadable } from "../input/text.ts";
 import { replaceKeepingMode } from "../files/replace.ts";
@@ -51,6 +51,7 @@ export async function readFiles(
     if (!files.has(real)) files.set(real, parseFile(await readText(path), isInFolder));
   };
   for (const path of paths) {
+    refuseUrl(path);
     const stats = path === STDIN ? undefined : onFile(path, () => statSync(path));
     if (stats?.isDirectory()) {
       for await (const each of filesIn(path)) await read(each, true, true);

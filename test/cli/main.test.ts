@@ -107,6 +107,31 @@ describe("pipes", () => {
     expect(stderr).toMatch(/standard input/i);
   });
 
+  test.each([
+    ["plan", "kustomization.yaml", "kubectl kustomize"],
+    ["translate", "kustomization.yaml", "kubectl kustomize"],
+    ["translate", "Chart.yaml", "helm template RELEASE"],
+  ])("%s suggests a pipe into itself for a folder with %s", async (name, file, builder) => {
+    const folder = folderWith({ [file]: "{}" });
+    const { status, stderr } = await run([name, folder]);
+    expect([status, stderr.split("\n")[1]]).toEqual([
+      2,
+      `  ${builder} ${folder} | stowage ${name} -`,
+    ]);
+  });
+
+  test.each([
+    [["translate"], "translate"],
+    [["up", "--state-dir", "state"], "up --state-dir DIR"],
+  ])("%j suggests curl for a URL", async (args, suggested) => {
+    const url = "https://example.com/a.yaml";
+    const { status, stderr } = await run([...args, url]);
+    expect([status, stderr.split("\n")[1]]).toEqual([
+      2,
+      `  curl -fsSL ${url} | stowage ${suggested} -`,
+    ]);
+  });
+
   test("an endless input is refused within a small heap", async () => {
     const env = "export NODE_OPTIONS=--max-old-space-size=512";
     const { stderr } = await shell(`${env}; yes | stowage plan -`);
