@@ -1,4 +1,4 @@
-/** Well-known labels, annotations and finalizers. */
+/** Well-known labels, annotations, finalizers and other names. */
 
 export const label = {
   hostname: "kubernetes.io/hostname",
@@ -59,3 +59,18 @@ export const taint = {
 
 /** The provisioner of a class whose volumes are all made by hand. */
 export const NO_PROVISIONER = "kubernetes.io/no-provisioner";
+
+/** The calls that carry secrets, by the names that a StorageClass's parameters give them. */
+export const volumeSecretUses = [
+  "provisioner",
+  "controller-publish",
+  "node-stage",
+  "node-publish",
+  "controller-expand",
+  "node-expand",
+  "controller-modify",
+] as const;
+
+/** Those, and the one of a VolumeSnapshotClass. */
+export const secretUses = [...volumeSecretUses, "snapshotter"] as const;
+export type SecretUse = (typeof secretUses)[number];

@@ -1,5 +1,5 @@
 import { withAnnotations, withFinalizer } from "../api/metadata.ts";
-import { annotation, finalizer } from "../api/names.ts";
+import { annotation, finalizer, type SecretUse } from "../api/names.ts";
 import type { Labels, SecretReference, Volume } from "../api/objects.ts";
 import { reclaimPolicyOf, requestBytes, volumeModeOf } from "../api/storage.ts";
 import { accessModeFor, capabilityFor } from "../csi/capability.ts";
@@ -21,7 +21,6 @@ import {
   claimTokens,
   driverParameters,
   fsTypeOf,
-  type SecretUse,
   secretReference,
 } from "../rules/provisioning/parameters.ts";
 import { topologyFor } from "../rules/provisioning/topology.ts";

@@ -1,17 +1,6 @@
+import type { SecretUse } from "../../api/names.ts";
 import type { Labels } from "../../api/objects.ts";
 import type { Usage } from "../../csi/capability.ts";
-
-/** The calls that carry secrets, by the names that a class's parameters give them. */
-export const secretUses = [
-  "provisioner",
-  "controller-publish",
-  "node-stage",
-  "node-publish",
-  "controller-expand",
-  "node-expand",
-  "controller-modify",
-  "snapshotter",
-] as const;
 
 export interface Settings {
   readonly endpoint: string;
@@ -29,7 +18,7 @@ export interface Settings {
   readonly mutableParameters?: Labels;
   /** Parameters that a volume made with `parameters` cannot satisfy. */
   readonly conflictingParameters?: Labels;
-  readonly secrets: Readonly<Partial<Record<(typeof secretUses)[number], Labels>>>;
+  readonly secrets: Readonly<Partial<Record<SecretUse, Labels>>>;
   readonly secondNodeId?: string;
   /** How long to repeat a call that may still be in progress. */
   readonly patienceMs: number;

@@ -1,22 +1,12 @@
 import { entry } from "../../api/metadata.ts";
+import { type SecretUse, volumeSecretUses } from "../../api/names.ts";
 import type { Claim, Labels, SecretReference } from "../../api/objects.ts";
 
 const PREFIX = "csi.storage.k8s.io/";
 
-const secretUses = [
-  "provisioner",
-  "controller-publish",
-  "node-stage",
-  "node-publish",
-  "controller-expand",
-  "node-expand",
-  "controller-modify",
-] as const;
-export type SecretUse = (typeof secretUses)[number] | "snapshotter";
-
 const reservedKeys: ReadonlySet<string> = new Set([
   "fstype",
-  ...["", ...secretUses.map((use) => `${use}-`)].flatMap((use) => [
+  ...["", ...volumeSecretUses.map((use) => `${use}-`)].flatMap((use) => [
     `${use}secret-name`,
     `${use}secret-namespace`,
   ]),
