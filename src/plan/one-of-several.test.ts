@@ -116,3 +116,13 @@ test("a claim that loses a volume and is then given the default class", async ()
     { code: "one-of-several", object: "persistentvolumeclaim/default/b" },
   ]);
 });
+
+test.each([
+  ["loses its claimRef", { claimRef: null }, ["persistentvolumeclaim/default/a"]],
+  ["is applied again", {}, []],
+])("a bound volume that %s", async (_name, spec, expected) => {
+  const { objects } = await settled({ apply: [volume("v"), claim("a")] });
+  const { assumptions } = await settled({ state: objects, apply: [volume("v", { spec })] });
+  const listed = assumptions.filter(({ code }) => code === "one-of-several");
+  expect(listed.map(({ object }) => object)).toEqual(expected);
+});

@@ -138,7 +138,7 @@ class Ties {
     if (!claim) return;
     if (!before.spec.claimRef)
       this.#takings.set(before.metadata.name, { volume: before, claim, tick: this.#takings.size });
-    if (claim.spec.volumeName) return;
+    if (claim.spec.volumeName) return this.#onNamedVolume(claim, before);
     const isScheduled = !before.spec.claimRef && waitsForConsumer(classOf(store, claim));
     const user = isScheduled ? usersOf(store, idOf(claim)).find(placeOf) : undefined;
     const node = user && store.get("Node", placeOf(user) ?? "");
@@ -152,6 +152,14 @@ class Ties {
     if (!otherwise) return;
     const message = `${describe(claim)} gets ${describe(before)}, but ${otherwise}`;
     this.#add(claim, (user && ownerOf(user)) ?? keyOf(claim), message);
+  }
+
+  /** The binder gives a freed volume back to its claim only on its next pass over all claims. */
+  #onNamedVolume(claim: Claim, volume: Volume): void {
+    const held = this.#rehearsal.start.get("PersistentVolume", volume.metadata.name)?.spec.claimRef;
+    if (volume.spec.claimRef || !held?.uid || held.uid !== claim.metadata.uid) return;
+    const message = `${describe(claim)} gets ${describe(volume)} back, but any claim that fits could get it first (keep its spec.claimRef)`;
+    this.#add(claim, keyOf(claim), message);
   }
 
   #onPod(pod: Pod): void {

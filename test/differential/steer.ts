@@ -22,6 +22,7 @@ import { provisionerAnnotationOf, volumeBoundTo } from "../../src/rules/binding/
 import { nextClaimStep, selectedNodeOf } from "../../src/rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../../src/rules/binding/match.ts";
 import { equalVolumes } from "../../src/rules/binding/ties.ts";
+import { reclaimOf } from "../../src/rules/binding/volume-step.ts";
 import { podsOfClaim } from "../../src/rules/indexes.ts";
 import { demandOf } from "../../src/rules/scheduling/node-fit.ts";
 import { placeOf } from "../../src/rules/scheduling/occupants.ts";
@@ -104,6 +105,17 @@ function steering(
       const isNeedless = !requiresAttach(store, attachment.spec.attacher);
       return isTimed && isNeedless && outcome[keyOf(attachment)] ? "done" : "as-usual";
     },
+    // With no cloud provider, an in-tree plugin cannot delete a cloud's disk.
+    async "volume-binder"(volume) {
+      const reclaim = reclaimOf(volume, ports.release);
+      const needsCloud =
+        reclaim.kind === "delete" && /^kubernetes\.io\/(?!host-path)/.test(reclaim.by);
+      const hasFailed =
+        volume.status?.phase === "Released" && outcome[keyOf(volume)]?.phase === "Failed";
+      if (!isTimed || !needsCloud || !hasFailed) return "as-usual";
+      await store.updateStatus({ ...volume, status: { ...volume.status, phase: "Failed" } });
+      return "done";
+    },
     async "claim-binder"(claim, isForced) {
       const step = nextClaimStep(claim, context);
       const real = outcome[keyOf(claim)];
@@ -170,12 +182,13 @@ function steering(
         Object.values(outcome).some(
           (facts) => facts.volume === volume && facts.node === pod.spec.nodeName,
         );
-      // Kubernetes looks only every three minutes for pods whose node has newly migrated a plugin.
+      // Kubernetes looks only every three minutes for pods whose node is new or has newly migrated a plugin.
       const { nodeName } = pod.spec;
-      const isNewlyMigrated =
-        ports.simulation.before("CSINode", nodeName) !== store.get("CSINode", nodeName);
-      if (isTimed && isNewlyMigrated && !volumes.every(isAttached) && dice.chance(0.7))
-        return "done";
+      const { before } = ports.simulation;
+      const isNewlyMigrated = before("CSINode", nodeName) !== store.get("CSINode", nodeName);
+      const isOlderThanNode = !before("Node", nodeName) && before("Pod", idOf(pod))?.spec.nodeName;
+      const isOverlooked = isNewlyMigrated || isOlderThanNode;
+      if (isTimed && isOverlooked && !volumes.every(isAttached) && dice.chance(0.7)) return "done";
       return volumes.every(isAttached) || dice.chance(0.3) ? "as-usual" : "wait";
     },
   };
