@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { claim, node, pod, volume } from "../src/testing/builders.ts";
 import { compare } from "./differential/compare.ts";
@@ -32,6 +33,31 @@ test.each([
   ["c", "different"],
 ])("a claim that Kubernetes bound to %s is judged %s", async (chosen, kind) => {
   expect((await compare(binding(chosen))).kind).toBe(kind);
+});
+
+const timed = readFileSync(
+  new URL("./data/control-plane/timing/steps.jsonl", import.meta.url),
+  "utf8",
+)
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
+
+test.each(timed)("the recorded step $name is judged timing", async (step) => {
+  expect((await compare(step)).kind).toBe("timing");
+});
+
+test("a failed deletion that needs no cloud is not put down to timing", async () => {
+  const claimRef = { namespace: "default", name: "gone", uid: "earlier" };
+  const source = { hostPath: { path: "/tmp/v" } };
+  const apply = [volume("v", { policy: "Delete", source, spec: { claimRef } })];
+  const endingAs = (phase) => ({
+    ...binding("a"),
+    apply,
+    outcome: { "persistentvolume/v": { phase, claim: "default/gone" } },
+  });
+  expect((await compare(endingAs("Released"))).kind).toBe("same");
+  expect((await compare(endingAs("Failed"))).kind).toBe("different");
 });
 
 test("shrinking leaves only what the difference needs", async () => {
