@@ -1,12 +1,12 @@
 // What a dump holds beyond Kubernetes' own kinds: operators' resources, deployers' resources and CRDs.
 import type { KubeObject } from "../model/objects.ts";
-import { holderFieldsOf, holderKinds } from "./holders/index.ts";
+import { appFieldsOf, appAndCrdKinds } from "./apps/index.ts";
 import { operatorKinds } from "./operators/resources.ts";
 
 export const customKinds = {
-  kinds: [...operatorKinds.kinds, ...holderKinds],
+  kinds: [...operatorKinds.kinds, ...appAndCrdKinds],
   keep: (object: KubeObject): KubeObject => ({
     ...operatorKinds.keep(object),
-    ...holderFieldsOf(object),
+    ...appFieldsOf(object),
   }),
 };

@@ -64,7 +64,7 @@ export interface PlanInput {
   readonly previous?: readonly Manifest[];
   /**
    * The HelmReleases, Kustomizations, Applications and ApplicationSets whose contents are all in the
-   * manifests, on each side that has them. Each of those objects has its holder's labels or annotations.
+   * manifests, on each side that has them. Each of those objects has its app's labels or annotations.
    */
   readonly rendered?: readonly Key[];
   /** Objects of both sides that their deployer has no reason to apply again. */

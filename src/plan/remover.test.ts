@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { bound, checked, EBS, snapshot, verdicts } from "../../test/findings/check.ts";
-import { crd } from "../../test/holders.ts";
+import { crd } from "../../test/apps.ts";
 import { claim, deployment, storageClass } from "../testing/builders.ts";
 
 describe("a previous claim that the plan cannot bind", () => {

@@ -16,9 +16,9 @@ import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { managerOf } from "../../ecosystem/deployers/deployers.ts";
-import { labelledHolder } from "../../ecosystem/holders/flux.ts";
-import { helmRelease } from "../../ecosystem/holders/helm-release.ts";
-import { kustomization } from "../../ecosystem/holders/kustomization.ts";
+import { labelledApp } from "../../ecosystem/apps/flux.ts";
+import { helmRelease } from "../../ecosystem/apps/helm-release.ts";
+import { kustomization } from "../../ecosystem/apps/kustomization.ts";
 import { usersOf } from "../../rules/indexes.ts";
 import { podsProtecting } from "../../rules/protection.ts";
 import { isGrowthRefused, nextResizeStep } from "../../rules/resizing.ts";
@@ -53,7 +53,7 @@ export async function usersToStop(
 
 async function isSuspended(reader: Reader, object: KubeObject): Promise<boolean> {
   for (const { resource } of [helmRelease, kustomization]) {
-    const holder = labelledHolder(object, resource);
+    const holder = labelledApp(object, resource);
     if (!holder) continue;
     const [apiVersion] = (await reader.apiGroups()).get(resource.group) ?? [];
     const served = apiVersion && (await reader.discover(apiVersion, resource.kind));

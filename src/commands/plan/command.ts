@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isHolder } from "../../ecosystem/holders/index.ts";
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import { isFolder } from "../../io/manifests/folders.ts";
 import { asInputError } from "../../io/manifests/text.ts";
 import { UsageError } from "../../model/errors.ts";
@@ -25,7 +25,7 @@ import { planSettingsOf } from "./settings.ts";
 function mayBeDeployerRoots({ paths, previous }: PlanSources, { apply }: PlanInput): boolean {
   if (
     previous.length > 0 ||
-    !apply.some(({ object }) => isHolder(object)) ||
+    !apply.some(({ object }) => isAppOrCrd(object)) ||
     !paths.every(isFolder)
   )
     return false;

@@ -1,4 +1,4 @@
-import type { Target } from "../../ecosystem/holders/holder.ts";
+import type { Target } from "../../ecosystem/apps/app.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
 import type { FieldRef, Occurrence } from "../finding.ts";

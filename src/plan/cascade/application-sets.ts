@@ -6,8 +6,8 @@ import {
   mayDeleteResources,
   mayDropUnknown,
   orphansApplications,
-} from "../../ecosystem/holders/application-set.ts";
-import { holderRemovals } from "../../findings/data-deleted/by-holder.ts";
+} from "../../ecosystem/apps/application-set.ts";
+import { appRemovals } from "../../findings/data-deleted/by-app.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import type { KubeObject } from "../../model/objects.ts";
@@ -34,7 +34,7 @@ export async function onSetDeleted(
   if (!isShown && generatedBy(set).unknown.length > 0 && mayDeleteResources(set))
     context.cannotFollow(set, "the input does not show its Applications", removal);
   for (const each of applicationsOf(set, context))
-    await context.remove(each, holderRemovals.generated(set, removal));
+    await context.remove(each, appRemovals.generated(set, removal));
 }
 
 export async function onSetChanged(
@@ -45,7 +45,7 @@ export async function onSetChanged(
   if (context.rendered.has(keyOf(after))) {
     const gone = context.writtenFor(before).filter((each) => !context.next.has(keyOf(each)));
     for (const each of deletesApplications(after) ? gone : [])
-      await context.remove(each, holderRemovals.noLongerGenerated(each, after));
+      await context.remove(each, appRemovals.noLongerGenerated(each, after));
     return;
   }
   const { applications, unknown } = generatedBy(after);
@@ -62,7 +62,7 @@ export async function onSetChanged(
   // A new generator that cannot be run here may give an Application that a list no longer does.
   const mayBeGiven = dropped.length > 0 && mayDropUnknown(after, before);
   for (const each of mayBeGiven ? [] : dropped)
-    await context.remove(each, holderRemovals.noLongerGenerated(each, after));
+    await context.remove(each, appRemovals.noLongerGenerated(each, after));
   const mayDropMore =
     mayDropUnknown(before, after) && !(isWhole && context.held.ownedBy(before).length > 0);
   if ((mayBeGiven || mayDropMore) && mayDeleteResources(before)) {

@@ -25,7 +25,7 @@ import {
   run,
   UNCHECKED,
   vault,
-} from "../../../test/holders.ts";
+} from "../../../test/apps.ts";
 import { customKinds } from "../../ecosystem/custom-kinds.ts";
 import { claim } from "../../testing/builders.ts";
 

@@ -1,9 +1,9 @@
 // Follows each deletion through what the deleted object holds, to any depth.
-import { applicationSetKind } from "../../ecosystem/holders/application-set.ts";
-import { crdKind } from "../../ecosystem/holders/crd.ts";
-import { helmRelease } from "../../ecosystem/holders/helm-release.ts";
-import { isOfKind, named } from "../../ecosystem/holders/holder.ts";
-import { holderKinds, isHolder, rulesOfHolder } from "../../ecosystem/holders/index.ts";
+import { applicationSetKind } from "../../ecosystem/apps/application-set.ts";
+import { crdKind } from "../../ecosystem/apps/crd.ts";
+import { helmRelease } from "../../ecosystem/apps/helm-release.ts";
+import { isOfKind, named } from "../../ecosystem/apps/app.ts";
+import { appAndCrdKinds, isAppOrCrd, rulesOfApp } from "../../ecosystem/apps/index.ts";
 import { type Removal, removals } from "../../findings/data-deleted/removals.ts";
 import { type Key, keyOf } from "../../model/keys.ts";
 import { is, isCrd } from "../../model/kinds.ts";
@@ -14,7 +14,7 @@ import type { Remover } from "../remover.ts";
 import { onSetChanged, onSetDeleted } from "./application-sets.ts";
 import { CascadeContext, type CascadeInput } from "./context.ts";
 import { onCrdDeleted, resourcesOf } from "./crds.ts";
-import { onHolderDeleted, onReleaseChanged } from "./holders.ts";
+import { onAppDeleted, onReleaseChanged } from "./apps.ts";
 
 /** The garbage collector deletes what the input shows in it. */
 async function onNamespaceDeleted(
@@ -25,11 +25,11 @@ async function onNamespaceDeleted(
   const { name } = namespace.metadata;
   if (!context.showsClaimsIn(name))
     context.cannotFollow(namespace, "the input does not show which claims are in it", removal);
-  for (const holder of context.held.unseenHoldersIn(name))
-    await context.remove(holder, removals.withNamespace(removal));
+  for (const app of context.held.unseenAppsIn(name))
+    await context.remove(app, removals.withNamespace(removal));
 }
 
-/** Plays Flux, Argo CD and the API server when a holder, a CRD or a namespace is deleted. */
+/** Plays Flux, Argo CD and the API server when an app, a CRD or a namespace is deleted. */
 export class Cascade {
   readonly context: CascadeContext;
   /** Deleted, and not yet followed. An object is deleted only once, which ends every loop. */
@@ -43,17 +43,16 @@ export class Cascade {
     });
   }
 
-  /** Acts on the holders that the new manifests add or change. */
+  /** Acts on the apps that the new manifests add or change. */
   async followChanges(manifests: readonly RawObject[]): Promise<void> {
     const { context } = this;
     context.next = new Map(manifests.map((each) => [keyOf(each), each]));
-    for (const manifest of manifests.filter(isHolder)) {
-      const holder = context.after(manifest) as KubeObject;
-      const before = context.before(holder);
-      if (!before) context.successors.add(holder);
-      else if (isOfKind(holder, helmRelease.resource))
-        await onReleaseChanged(before, holder, context);
-      else if (isOfKind(holder, applicationSetKind)) await onSetChanged(before, holder, context);
+    for (const manifest of manifests.filter(isAppOrCrd)) {
+      const app = context.after(manifest) as KubeObject;
+      const before = context.before(app);
+      if (!before) context.successors.add(app);
+      else if (isOfKind(app, helmRelease.resource)) await onReleaseChanged(before, app, context);
+      else if (isOfKind(app, applicationSetKind)) await onSetChanged(before, app, context);
     }
   }
 
@@ -73,18 +72,18 @@ export class Cascade {
     } while (this.#pending.length > 0);
   }
 
-  /** Adds a holder or a CRD that `--delete` names, and that only other objects show. */
+  /** Adds an app or a CRD that `--delete` names, and that only other objects show. */
   infer(key: Key): KubeObject | undefined {
     const { context } = this;
     const { kind, group, id } = keyParts(key);
-    const type = holderKinds.find(
+    const type = appAndCrdKinds.find(
       (each) =>
         kindsMeantBy(kind).includes(each.kind.toLowerCase()) && each.group.startsWith(group),
     );
     const [namespace, name = ""] = id.split("/");
     if (!type) return undefined;
     const object = named(type, type === crdKind ? undefined : namespace, name);
-    const rules = rulesOfHolder(object);
+    const rules = rulesOfApp(object);
     const shownBy = rules ? context.held.heldBy(object, rules) : resourcesOf(object, context);
     if (shownBy.length === 0) return undefined;
     context.cluster.addToState(object);
@@ -93,10 +92,10 @@ export class Cascade {
 
   async #onDeleted(last: KubeObject): Promise<void> {
     const { context } = this;
-    const removal = (isHolder(last) || is("Namespace", last)) && context.remover.causeOf(last);
+    const removal = (isAppOrCrd(last) || is("Namespace", last)) && context.remover.causeOf(last);
     if (!removal) return;
-    const [object, rules] = [context.before(last) ?? last, rulesOfHolder(last)];
-    if (rules) await onHolderDeleted(object, rules, removal, context);
+    const [object, rules] = [context.before(last) ?? last, rulesOfApp(last)];
+    if (rules) await onAppDeleted(object, rules, removal, context);
     else if (isCrd(object)) await onCrdDeleted(object, removal, context);
     else if (is("Namespace", object)) await onNamespaceDeleted(object, removal, context);
     else await onSetDeleted(object, removal, context);

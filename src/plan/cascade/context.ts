@@ -1,8 +1,8 @@
 import type { ArgoSettings } from "../../ecosystem/deployers/argocd-tracking.ts";
-import { application } from "../../ecosystem/holders/application.ts";
-import { applicationSetKind } from "../../ecosystem/holders/application-set.ts";
-import { isOfKind } from "../../ecosystem/holders/holder.ts";
-import { holderFieldsOf, isHolder } from "../../ecosystem/holders/index.ts";
+import { application } from "../../ecosystem/apps/application.ts";
+import { applicationSetKind } from "../../ecosystem/apps/application-set.ts";
+import { isOfKind } from "../../ecosystem/apps/app.ts";
+import { appFieldsOf, isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import type { StrandedClaim } from "../../findings/data-abandoned/by-release.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
@@ -16,7 +16,7 @@ import type { SimulatedCluster } from "../cluster.ts";
 import { decodeManifest, stripUnmodelled } from "../input/inputs.ts";
 import type { Remover } from "../remover.ts";
 import { HeldObjects } from "./held-objects.ts";
-import { HolderNames } from "./holder-names.ts";
+import { AppNames } from "./app-names.ts";
 import { Successors } from "./successors.ts";
 
 export type Manifests = ReadonlyMap<Key, RawObject>;
@@ -33,7 +33,7 @@ export function setKeyOf(manifest: RawObject): Key | undefined {
 
 export interface CascadeInput {
   readonly previous: Manifests;
-  /** The holders whose contents are all in the manifests. */
+  /** The apps whose contents are all in the manifests. */
   readonly rendered: ReadonlySet<Key>;
   readonly argo: ArgoSettings;
 }
@@ -47,14 +47,14 @@ export class CascadeContext {
   readonly rendered: ReadonlySet<Key>;
   next: Manifests = new Map();
   readonly successors = new Successors();
-  /** The holders that the successor of what held them deploys again. */
+  /** The apps that the successor of what held them deploys again. */
   readonly redeployed = new Set<Key>();
-  /** What a holder leaves in the cluster, and why. */
+  /** What an app leaves in the cluster, and why. */
   readonly kept = new Map<Key, string>();
   readonly stranded: StrandedClaim[] = [];
   /** What is deleted though the new manifests hold it, so that it is created again. */
   readonly stillWanted: RawObject[] = [];
-  #names: HolderNames | undefined;
+  #names: AppNames | undefined;
   #held: HeldObjects | undefined;
 
   constructor(
@@ -69,31 +69,31 @@ export class CascadeContext {
     this.argo = argo;
   }
 
-  /** The holder that an object's labels or annotations name, with at least its name. */
-  holderOf(object: KubeObject): KubeObject | undefined {
-    this.#names ??= new HolderNames([
+  /** The app that an object's labels or annotations name, with at least its name. */
+  appOf(object: KubeObject): KubeObject | undefined {
+    this.#names ??= new AppNames([
       ...this.cluster.beforeChange.list("Other"),
       ...this.previous.values(),
     ]);
-    return this.#names.holderOf(object);
+    return this.#names.appOf(object);
   }
 
-  /** Built on first use, since most changes delete no holder. */
+  /** Built on first use, since most changes delete no app. */
   get held(): HeldObjects {
     return (this.#held ??= new HeldObjects(this));
   }
 
-  /** A holder before the change. A state may show only its metadata, and the previous manifests the rest. */
-  before(holder: KubeObject): KubeObject | undefined {
-    const stored = getByKey(this.cluster.beforeChange, keyOf(holder));
-    const written = this.previous.get(keyOf(holder));
+  /** An app before the change. A state may show only its metadata, and the previous manifests the rest. */
+  before(app: KubeObject): KubeObject | undefined {
+    const stored = getByKey(this.cluster.beforeChange, keyOf(app));
+    const written = this.previous.get(keyOf(app));
     if (!stored || !written || hasSpec(stored)) return stored;
-    return { ...stored, ...holderFieldsOf(written) };
+    return { ...stored, ...appFieldsOf(written) };
   }
 
-  /** A holder as the new manifests have it. */
-  after(holder: KubeObject): KubeObject | undefined {
-    const manifest = this.next.get(keyOf(holder));
+  /** An app as the new manifests have it. */
+  after(app: KubeObject): KubeObject | undefined {
+    const manifest = this.next.get(keyOf(app));
     return (
       manifest && { ...stripUnmodelled(manifest), metadata: decodeManifest(manifest).metadata }
     );
@@ -114,7 +114,7 @@ export class CascadeContext {
     const [key, kind] = [keyOf(object), kindOf(object)];
     const presence = store.presence(kind, idOf(object));
     const leadsFurther = (): boolean =>
-      isHolder(object) || kind === "Namespace" || dependentsOf(store, key).length > 0;
+      isAppOrCrd(object) || kind === "Namespace" || dependentsOf(store, key).length > 0;
     if ((presence === "unknown" || presence === "unlisted") && leadsFurther()) {
       const empty = isWorkload(object) && { spec: { replicas: 0, template: {} } };
       this.cluster.addToState({ ...object, ...empty });
@@ -136,9 +136,9 @@ export class CascadeContext {
     }
   }
 
-  assumeSuspended(holder: KubeObject, effect: string): void {
-    const message = `${describe(holder)} stays suspended: once it is resumed, Flux ${effect}`;
-    this.cluster.assumptions.add("deletion-settings", message, keyOf(holder));
+  assumeSuspended(app: KubeObject, effect: string): void {
+    const message = `${describe(app)} stays suspended: once it is resumed, Flux ${effect}`;
+    this.cluster.assumptions.add("deletion-settings", message, keyOf(app));
   }
 
   /** `isInCluster`: the cluster has not been read, and would show what the input lacks. */

@@ -9,7 +9,7 @@ import {
   ownedBy,
   resource,
   UNCHECKED,
-} from "../../../test/holders.ts";
+} from "../../../test/apps.ts";
 import { operators } from "../../ecosystem/operators/resources.ts";
 
 const known = operators.map(({ resource }) => resource).filter(({ group }) => group !== "");

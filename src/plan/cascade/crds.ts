@@ -5,11 +5,11 @@ import {
   isOfStorageSystem,
   kindDefinedBy,
   rulesOutStorage,
-} from "../../ecosystem/holders/crd.ts";
-import { named } from "../../ecosystem/holders/holder.ts";
-import { holderKinds } from "../../ecosystem/holders/index.ts";
+} from "../../ecosystem/apps/crd.ts";
+import { named } from "../../ecosystem/apps/app.ts";
+import { appAndCrdKinds } from "../../ecosystem/apps/index.ts";
 import { operatorOf, operators } from "../../ecosystem/operators/resources.ts";
-import { holderRemovals } from "../../findings/data-deleted/by-holder.ts";
+import { appRemovals } from "../../findings/data-deleted/by-app.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import type { KubeObject } from "../../model/objects.ts";
@@ -22,7 +22,7 @@ export function resourcesOf(crd: KubeObject, { held }: CascadeContext): KubeObje
 
 /** Whether resources that the input lacks may have claims. */
 function mayHaveStorage(crd: KubeObject, { previous, held }: CascadeContext): boolean {
-  const known = [...holderKinds, ...operators.map(({ resource }) => resource)];
+  const known = [...appAndCrdKinds, ...operators.map(({ resource }) => resource)];
   if (known.some((kind) => defines(crd, named(kind, undefined, "")))) return true;
   const manifest = previous.get(keyOf(crd));
   if (manifest && rulesOutStorage(manifest)) return false;
@@ -37,7 +37,7 @@ export async function onCrdDeleted(
   context: CascadeContext,
 ): Promise<void> {
   for (const each of resourcesOf(crd, context))
-    await context.remove(each, holderRemovals.defined(crd, removal));
+    await context.remove(each, appRemovals.defined(crd, removal));
   const { held, cluster } = context;
   const unseen = resourcesOf(crd, context).find(
     (each) =>

@@ -1,4 +1,4 @@
-// What the input shows a holder to hold, and where it does not show enough.
+// What the input shows an app to hold, and where it does not show enough.
 import type { ArgoSettings } from "../../ecosystem/deployers/argocd-tracking.ts";
 import { INSTANCE } from "../../ecosystem/deployers/names.ts";
 import {
@@ -6,10 +6,10 @@ import {
   isTrackedByName,
   markFor,
   trackingOf,
-} from "../../ecosystem/holders/application.ts";
-import { helmRelease } from "../../ecosystem/holders/helm-release.ts";
-import { type HolderRules, named, type Target } from "../../ecosystem/holders/holder.ts";
-import { holderOf, holders, isHolder, rulesOfHolder } from "../../ecosystem/holders/index.ts";
+} from "../../ecosystem/apps/application.ts";
+import { helmRelease } from "../../ecosystem/apps/helm-release.ts";
+import { type AppRules, named, type Target } from "../../ecosystem/apps/app.ts";
+import { appOf, appRules, isAppOrCrd, rulesOfApp } from "../../ecosystem/apps/index.ts";
 import { resourceByLabels } from "../../ecosystem/operators/by-labels.ts";
 import { operatorOf } from "../../ecosystem/operators/resources.ts";
 import { first } from "../../findings/words.ts";
@@ -40,15 +40,15 @@ interface HeldInput {
   readonly previous: ReadonlyMap<Key, RawObject>;
   readonly rendered: ReadonlySet<Key>;
   readonly argo: ArgoSettings;
-  holderOf(object: KubeObject): KubeObject | undefined;
+  appOf(object: KubeObject): KubeObject | undefined;
 }
 
-/** The cluster before the change, by the marks that tie its objects to holders. */
+/** The cluster before the change, by the marks that tie its objects to apps. */
 export class HeldObjects {
   readonly #cluster: SimulatedCluster;
   readonly #input: HeldInput;
   readonly #byMark = new Map<string, KubeObject[]>();
-  /** Owners and holders that objects name, and that the input lacks. */
+  /** Owners and apps that objects name, and that the input lacks. */
   readonly #unseen = new Map<Key, KubeObject>();
   /** Those of them that have storage under them: by namespace, and then by kind or as `owner`. */
   readonly #suspects = new Map<string, Set<KubeObject>>();
@@ -68,18 +68,18 @@ export class HeldObjects {
         if (!isAssumed(object)) this.#add(this.#withMarks(object));
   }
 
-  /** The objects that a holder's inventory lists, or else those that have its marks. */
-  heldBy(holder: KubeObject, rules: HolderRules): HeldObject[] {
+  /** The objects that an app's inventory lists, or else those that have its marks. */
+  heldBy(app: KubeObject, rules: AppRules): HeldObject[] {
     const { store, beforeChange } = this.#cluster;
-    const inventory = new Map(rules.inventory(holder)?.map((each) => [keyOf(each), each]));
+    const inventory = new Map(rules.inventory(app)?.map((each) => [keyOf(each), each]));
     const isListed = (object: KubeObject): boolean => inventory.has(keyOf(object));
     const marked = new Set(
-      rules.marksOf(holder, store).flatMap((mark) => this.#byMark.get(mark) ?? []),
+      rules.marksOf(app, store).flatMap((mark) => this.#byMark.get(mark) ?? []),
     );
     // Flux deletes by its inventory alone. Argo CD looks for its marks, and only reports in its status.
     const others =
       rules === application
-        ? this.#tracked(holder, [...marked], isListed)
+        ? this.#tracked(app, [...marked], isListed)
         : inventory.size > 0
           ? []
           : [...marked];
@@ -92,38 +92,34 @@ export class HeldObjects {
       ...others
         .filter((each) => !isListed(each))
         .map((object) => ({ object, isListed: false, isShown: true })),
-    ].filter(({ object }) => keyOf(object) !== keyOf(holder));
+    ].filter(({ object }) => keyOf(object) !== keyOf(app));
   }
 
-  /** Whether an inventory or the manifests say what a holder holds. Otherwise only the state's marks do. */
-  isListed(holder: KubeObject, rules: HolderRules, held: readonly HeldObject[]): boolean {
+  /** Whether an inventory or the manifests say what an app holds. Otherwise only the state's marks do. */
+  isListed(app: KubeObject, rules: AppRules, held: readonly HeldObject[]): boolean {
     return (
-      this.#input.rendered.has(keyOf(holder)) ||
-      rules.inventory(holder) !== undefined ||
+      this.#input.rendered.has(keyOf(app)) ||
+      rules.inventory(app) !== undefined ||
       held.some(({ object }) => this.#isWrittenAsHeld(object))
     );
   }
 
-  /** Why a holder may hold storage that is not among `held`, if it may. */
-  whyIncomplete(
-    holder: KubeObject,
-    rules: HolderRules,
-    held: readonly HeldObject[],
-  ): string | undefined {
-    if (this.#input.rendered.has(keyOf(holder))) return undefined;
+  /** Why an app may hold storage that is not among `held`, if it may. */
+  whyIncomplete(app: KubeObject, rules: AppRules, held: readonly HeldObject[]): string | undefined {
+    if (this.#input.rendered.has(keyOf(app))) return undefined;
     const { store } = this.#cluster;
-    const { namespace, isRemote } = rules.target(holder);
+    const { namespace, isRemote } = rules.target(app);
     if (isRemote && !held.some(({ isShown }) => isShown)) return "it deploys to another cluster";
-    if (this.isListed(holder, rules, held)) return undefined;
+    if (this.isListed(app, rules, held)) return undefined;
     if (store.coverage("PersistentVolumeClaim", namespace) === "unknown")
       return "the input does not show what it holds";
-    const mixUp = held.length === 0 && this.#whyNothingHeld(holder, rules);
+    const mixUp = held.length === 0 && this.#whyNothingHeld(app, rules);
     if (mixUp) return mixUp;
-    const parents = new Set(holders.flatMap((each) => each.marksOn(holder)));
-    const suspects = this.#suspectsFor(holder, rules, held.length > 0).filter(
+    const parents = new Set(appRules.flatMap((each) => each.marksOn(app)));
+    const suspects = this.#suspectsFor(app, rules, held.length > 0).filter(
       (each) =>
-        keyOf(each) !== keyOf(holder) &&
-        !rulesOfHolder(each)
+        keyOf(each) !== keyOf(app) &&
+        !rulesOfApp(each)
           ?.marksOf(each, store)
           .some((mark) => parents.has(mark)),
     );
@@ -145,9 +141,9 @@ export class HeldObjects {
     return this.#byGroup.get(group) ?? [];
   }
 
-  /** The holders in a namespace that only the marks on other objects show. */
-  unseenHoldersIn(namespace: string): KubeObject[] {
-    return (this.#unseenIn.get(namespace) ?? []).filter(isHolder);
+  /** The apps in a namespace that only the marks on other objects show. */
+  unseenAppsIn(namespace: string): KubeObject[] {
+    return (this.#unseenIn.get(namespace) ?? []).filter(isAppOrCrd);
   }
 
   /** What had this owner, though the garbage collector may have deleted it since. */
@@ -161,39 +157,39 @@ export class HeldObjects {
       return !object.spec || deletesClaims(object, "whenDeleted", this.#cluster.release);
     return (
       ["PersistentVolumeClaim", "Namespace"].includes(kindOf(object)) ||
-      isHolder(object) ||
+      isAppOrCrd(object) ||
       operatorOf(object) !== undefined ||
       mayManageStorage({ ...object })
     );
   }
 
-  /** Signs that a holder seems to hold nothing only because the state and the manifests do not match. */
-  #whyNothingHeld(holder: KubeObject, rules: HolderRules): string | undefined {
-    const isStored = getByKey(this.#cluster.loaded, keyOf(holder)) !== undefined;
+  /** Signs that an app seems to hold nothing only because the state and the manifests do not match. */
+  #whyNothingHeld(app: KubeObject, rules: AppRules): string | undefined {
+    const isStored = getByKey(this.#cluster.loaded, keyOf(app)) !== undefined;
     const namesake = this.inGroup(rules.resource.group).find(
       (each) =>
-        each.kind === holder.kind &&
-        each.metadata.name === holder.metadata.name &&
+        each.kind === app.kind &&
+        each.metadata.name === app.metadata.name &&
         !this.#input.previous.has(keyOf(each)) &&
-        keyOf(each) !== keyOf(holder),
+        keyOf(each) !== keyOf(app),
     );
     if (namesake && !isStored)
       return `the state shows only one in namespace ${namesake.metadata.namespace}, which may be the same`;
-    const claim = this.labelledFor(rules.target(holder)).find(
+    const claim = this.labelledFor(rules.target(app)).find(
       ({ metadata }) => rules === helmRelease && !withoutOrdinal(metadata.name),
     );
     return claim && `${describe(claim)} has its release's name, but none of Helm's marks`;
   }
 
-  /** Manifests that name their holder are its rendered contents. */
+  /** Manifests that name their app are its rendered contents. */
   #isWrittenAsHeld(object: KubeObject): boolean {
     const manifest = this.#input.previous.get(keyOf(object));
-    return manifest !== undefined && holderOf(decodeManifest(manifest)) !== undefined;
+    return manifest !== undefined && appOf(decodeManifest(manifest)) !== undefined;
   }
 
   /** A state may lack the marks that the previous manifest has. */
   #withMarks(object: KubeObject): KubeObject {
-    if (holderOf(object) || !this.#isWrittenAsHeld(object)) return object;
+    if (appOf(object) || !this.#isWrittenAsHeld(object)) return object;
     const { metadata } = decodeManifest(this.#input.previous.get(keyOf(object)) as RawObject);
     return withMetadata(object, {
       labels: { ...metadata.labels, ...object.metadata.labels },
@@ -204,14 +200,14 @@ export class HeldObjects {
   #add(object: KubeObject): void {
     this.#hasCrds ||= isCrd(object);
     if (kindOf(object) === "Other") addToGroup(this.#byGroup, groupOf(object.apiVersion), object);
-    for (const rules of holders) {
+    for (const rules of appRules) {
       for (const mark of rules.marksOn(object)) addToGroup(this.#byMark, mark, object);
     }
     const instance = !isTrackedByName(object) && this.#input.argo.instanceOf(object);
     if (instance) addToGroup(this.#byMark, markFor(instance), object);
-    const holder = this.#input.holderOf(object);
-    if (holder) this.#addIfUnseen(holder, object, holder.kind);
-    if (is("PersistentVolumeClaim", object)) this.#addClaim(object, holder !== undefined);
+    const app = this.#input.appOf(object);
+    if (app) this.#addIfUnseen(app, object, app.kind);
+    if (is("PersistentVolumeClaim", object)) this.#addClaim(object, app !== undefined);
     for (const owner of object.metadata.ownerReferences ?? []) {
       if (kindOf(owner) !== "Other" && kindOf(owner) !== "StatefulSet") continue;
       addToGroup(this.#byOwner, keyOfOwner(object, owner), object);
@@ -256,16 +252,16 @@ export class HeldObjects {
   }
 
   /**
-   * Any holder may hold an unseen owner, and a Kustomization a HelmRelease. Only one that seems to
+   * Any app may hold an unseen owner, and a Kustomization a HelmRelease. Only one that seems to
    * hold nothing is suspected of holding others of its own kind, as an app of apps does.
    */
-  #suspectsFor(holder: KubeObject, rules: HolderRules, holdsSome: boolean): KubeObject[] {
+  #suspectsFor(app: KubeObject, rules: AppRules, holdsSome: boolean): KubeObject[] {
     const roles = [
       "owner",
       rules !== helmRelease && rules !== application && helmRelease.resource.kind,
-      rules !== helmRelease && !holdsSome && holder.kind,
+      rules !== helmRelease && !holdsSome && app.kind,
     ];
-    const place = rules.target(holder).namespace ?? ANYWHERE;
+    const place = rules.target(app).namespace ?? ANYWHERE;
     return roles.flatMap((role) =>
       first(this.#suspects.get(`${place} ${role}`) ?? [], MAX_SUSPECTS),
     );
@@ -273,7 +269,7 @@ export class HeldObjects {
 
   /** Argo CD's configuration says whether it tracks by label. Failing that, only the state can show it. */
   #tracked(
-    holder: KubeObject,
+    app: KubeObject,
     marked: KubeObject[],
     isListed: (object: KubeObject) => boolean,
   ): KubeObject[] {
@@ -284,8 +280,8 @@ export class HeldObjects {
     const claim = marked.find(
       (each) => is("PersistentVolumeClaim", each) && !isTrackedByName(each),
     );
-    if (claim && tracking === "unknown" && application.onDelete(holder).kind === "deleted") {
-      const message = `Argo CD tracks by annotation, its default since 3.0: if it tracks by label, it deletes ${describe(claim)} with ${describe(holder)}`;
+    if (claim && tracking === "unknown" && application.onDelete(app).kind === "deleted") {
+      const message = `Argo CD tracks by annotation, its default since 3.0: if it tracks by label, it deletes ${describe(claim)} with ${describe(app)}`;
       cluster.assumptions.add("deletion-settings", message, keyOf(claim));
     }
     return marked.filter(isTrackedByName);

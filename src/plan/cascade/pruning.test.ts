@@ -16,8 +16,8 @@ import {
   ofRelease,
   release,
   run,
-} from "../../../test/holders.ts";
-import { isHolder } from "../../ecosystem/holders/index.ts";
+} from "../../../test/apps.ts";
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import { claim, deployment, statefulSet } from "../../testing/builders.ts";
 
 const held = (marks, name = "data") => claim(name, { namespace: "shop", ...marks });
@@ -43,12 +43,12 @@ const relabelled = (marks, app) =>
     template: { ...set({}).spec.template, metadata: { labels: { app } } },
   });
 
-/** Both sides hold the contents of every holder, and each object names its own. */
+/** Both sides hold the contents of every app, and each object names its own. */
 const rendered = (previous, apply, state) => [
   previous,
   apply,
   state,
-  { deployer: undefined, rendered: [...previous, ...apply].filter(isHolder) },
+  { deployer: undefined, rendered: [...previous, ...apply].filter(isAppOrCrd) },
 ];
 
 describe.each([
@@ -285,7 +285,7 @@ test("a prune by hand is said to be one", async () => {
   expect(findings[0].cause).toContain("once someone syncs application argocd/wiki with pruning");
 });
 
-test("a suspended holder says what resuming it deletes", async () => {
+test("a suspended app says what resuming it deletes", async () => {
   const paused = kustomization("wiki", { suspend: true });
   const { assumptions } = await run(...rendered([paused, held(inWiki)], [paused]));
   expect(assumptions.map(({ message }) => message)).toContain(

@@ -1,7 +1,7 @@
 // What a release finds when it is installed again. Its new manifests are unknown, so the old objects stand in for them.
-import { setsMaking } from "../../ecosystem/holders/flux.ts";
-import type { Target } from "../../ecosystem/holders/holder.ts";
-import type { HolderDeletion } from "../../findings/data-deleted/by-holder.ts";
+import { setsMaking } from "../../ecosystem/apps/flux.ts";
+import type { Target } from "../../ecosystem/apps/app.ts";
+import type { AppDeletion } from "../../findings/data-deleted/by-app.ts";
 import { sizeOf } from "../../findings/words.ts";
 import { valueAt } from "../../model/json.ts";
 import { idOf, type Key, keyFor, keyOf } from "../../model/keys.ts";
@@ -57,11 +57,11 @@ function claimsOf(set: StatefulSet, { cluster: { store, release } }: CascadeCont
 
 export function noteStrandedClaims(
   held: readonly HeldObject[],
-  { holder, rules, removal, successor }: HolderDeletion,
+  { app, rules, removal, successor }: AppDeletion,
   context: CascadeContext,
 ): void {
   if (!successor) return;
-  const [from, to] = [rules.target(holder), rules.target(successor)];
+  const [from, to] = [rules.target(app), rules.target(successor)];
   const fullName = valueAt(context.next.get(keyOf(successor)), [
     "spec",
     "values",
@@ -84,8 +84,7 @@ export function noteStrandedClaims(
         isBound(claim) && withoutOrdinal(idOf(claim)) && setsMaking(store, claim).length === 0,
     );
   const isShown =
-    context.rendered.has(keyOf(holder)) ||
-    store.coverage("StatefulSet", from.namespace) !== "unknown";
+    context.rendered.has(keyOf(app)) || store.coverage("StatefulSet", from.namespace) !== "unknown";
   for (const claim of [...ofSets, ...ofChart, ...(isShown ? [] : ofUnseenSets)]) {
     if (findsClaim(claim, from, to, fullName)) continue;
     const size = sizeOf(claim, volumeOf(store, claim));

@@ -1,31 +1,30 @@
-// A holder that is renamed, or whose release is installed again, has a successor that deploys the same.
-import type { HolderRules } from "../../ecosystem/holders/holder.ts";
-import { rulesOfHolder } from "../../ecosystem/holders/index.ts";
+// An app that is renamed, or whose release is installed again, has a successor that deploys the same.
+import type { AppRules } from "../../ecosystem/apps/app.ts";
+import { rulesOfApp } from "../../ecosystem/apps/index.ts";
 import { addToGroup } from "../../model/groups.ts";
 import type { KubeObject } from "../../model/objects.ts";
 
-/** What two holders may have in common, most telling first. Many releases share one chart. */
-function likenesses(holder: KubeObject, rules: HolderRules): string[] {
-  const { namespace, release, source } = rules.target(holder);
+/** What two apps may have in common, most telling first. Many releases share one chart. */
+function likenesses(app: KubeObject, rules: AppRules): string[] {
+  const { namespace, release, source } = rules.target(app);
   return [
     release && `release ${namespace}/${release}`,
-    source && `name ${holder.metadata.name} ${source}`,
+    source && `name ${app.metadata.name} ${source}`,
     source && `source ${namespace} ${source}`,
-  ].flatMap((each) => (each ? `${holder.kind} ${each}` : []));
+  ].flatMap((each) => (each ? `${app.kind} ${each}` : []));
 }
 
-/** The holders that a change adds. */
+/** The apps that a change adds. */
 export class Successors {
   readonly #byLikeness = new Map<string, KubeObject[]>();
 
-  add(holder: KubeObject): void {
-    const rules = rulesOfHolder(holder);
-    for (const each of rules ? likenesses(holder, rules) : [])
-      addToGroup(this.#byLikeness, each, holder);
+  add(app: KubeObject): void {
+    const rules = rulesOfApp(app);
+    for (const each of rules ? likenesses(app, rules) : []) addToGroup(this.#byLikeness, each, app);
   }
 
-  of(holder: KubeObject, rules: HolderRules): KubeObject | undefined {
-    const candidates = likenesses(holder, rules).map((each) => this.#byLikeness.get(each));
+  of(app: KubeObject, rules: AppRules): KubeObject | undefined {
+    const candidates = likenesses(app, rules).map((each) => this.#byLikeness.get(each));
     return candidates.find((each) => each?.length === 1)?.[0];
   }
 }

@@ -14,12 +14,12 @@ import {
 } from "../../ecosystem/deployers/deployers.ts";
 import type { ObjectDeployers } from "../../ecosystem/deployers/object-deployers.ts";
 import type { Forcing } from "../../ecosystem/deployers/rules.ts";
-import { createsNamespace, forcingOf, holderOf, isHolder } from "../../ecosystem/holders/index.ts";
+import { createsNamespace, forcingOf, appOf, isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import { isPending } from "../../rules/indexes.ts";
 import { podsOfOwner } from "../../rules/workloads/owners.ts";
 import { Applier } from "./applier.ts";
 import { Cascade } from "../cascade/cascade.ts";
-import { isLeftToHolder, previousHolderOf, prune, racingHolderOf } from "../cascade/pruning.ts";
+import { isLeftToApp, previousAppOf, prune, racingAppOf } from "../cascade/pruning.ts";
 import { HelmCommand } from "./helm-command.ts";
 import type { PlanSettings } from "../options.ts";
 import { impliedPrevious } from "../input/implied-previous.ts";
@@ -40,7 +40,7 @@ export class DeployerRun {
   readonly #deployers: ObjectDeployers;
   readonly #settings: PlanSettings;
   readonly #helm: HelmCommand;
-  #holders: ReadonlyMap<Key, RawObject> = new Map();
+  #apps: ReadonlyMap<Key, RawObject> = new Map();
   readonly applier: Applier;
   readonly remover: Remover;
   readonly cascade: Cascade;
@@ -78,7 +78,7 @@ export class DeployerRun {
   async run(manifests: readonly RawObject[], { isSetup = false } = {}): Promise<void> {
     const { applier } = this;
     const isUpgrade = this.#previous.size > 0 || manifests.some((each) => applier.storedFor(each));
-    this.#holders = new Map(manifests.filter(isHolder).map((each) => [keyOf(each), each]));
+    this.#apps = new Map(manifests.filter(isAppOrCrd).map((each) => [keyOf(each), each]));
     const applied: RawObject[] = [];
     const waiting: RawObject[] = [];
     const retried: RawObject[] = [];
@@ -109,11 +109,11 @@ export class DeployerRun {
   /** The change may have deleted it. */
   async #createNamespace(manifest: RawObject): Promise<void> {
     const { namespace: name } = manifest.metadata;
-    const named = holderOf(decodeManifest(manifest));
-    const holder = named && this.#holders.get(keyOf(named));
+    const named = appOf(decodeManifest(manifest));
+    const app = named && this.#apps.get(keyOf(named));
     const isGone =
       name !== undefined && this.#cluster.store.presence("Namespace", name) === "absent";
-    if (!isGone || !holder || !createsNamespace(holder)) return;
+    if (!isGone || !app || !createsNamespace(app)) return;
     const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
     await this.applier.commit(namespace, this.applier.dryRun(namespace));
   }
@@ -121,15 +121,15 @@ export class DeployerRun {
   #forcingOf(manifest: RawObject, stored: KubeObject): Forcing {
     const { force, forceReplace } = this.#settings;
     if (forceReplace) return { force: "--force-replace", replace: "--force-replace" };
-    const name = holderOf(decodeManifest(manifest)) ?? holderOf(stored);
-    const holder =
-      name && (this.#holders.get(keyOf(name)) ?? getByKey(this.#cluster.loaded, keyOf(name)));
-    return { ...(holder && forcingOf(holder)), ...(force && { force: "--force" }) };
+    const name = appOf(decodeManifest(manifest)) ?? appOf(stored);
+    const app =
+      name && (this.#apps.get(keyOf(name)) ?? getByKey(this.#cluster.loaded, keyOf(name)));
+    return { ...(app && forcingOf(app)), ...(force && { force: "--force" }) };
   }
 
   /**
    * `waits`: the old object is being deleted, and the new one cannot be created until it has gone.
-   * `retries`: the update is refused, but the old object's holder may yet delete it.
+   * `retries`: the update is refused, but the old object's app may yet delete it.
    */
   async #apply(
     manifest: RawObject,
@@ -159,7 +159,7 @@ export class DeployerRun {
       await this.#cluster.runControllers();
       if (applier.storedFor(manifest)) return "waits";
       verdict = applier.dryRun(manifest);
-    } else if (stored && isInvalid && !isRetry && previousHolderOf(stored, this.cascade.context))
+    } else if (stored && isInvalid && !isRetry && previousAppOf(stored, this.cascade.context))
       return "retries";
     await applier.commit(manifest, verdict);
     await this.#cluster.afterWrite();
@@ -174,7 +174,7 @@ export class DeployerRun {
     );
     const { context } = this.cascade;
     const dropped = [...this.#previous.values()].filter((each) =>
-      current.has(keyOf(each)) ? racingHolderOf(each, context) : !isLeftToHolder(each, context),
+      current.has(keyOf(each)) ? racingAppOf(each, context) : !isLeftToApp(each, context),
     );
     const written = new Map(manifests.map((each) => [keyOf(each), decodeManifest(each)]));
     for (const previous of dropped.sort(volumesLast)) {
@@ -184,7 +184,7 @@ export class DeployerRun {
       const { deployer, isAssumed: isGuess } = this.#deployers.choiceFor(decodeManifest(previous));
       const isMoved = current.has(keyOf(previous));
       const hook = !isMoved && written.get(keyOf(previous));
-      // What moves to another holder may be pruned before its new manifest, with any new mark, is applied.
+      // What moves to another app may be pruned before its new manifest, with any new mark, is applied.
       const live = (isMoved && getByKey(this.#cluster.beforeChange, keyOf(stored))) || stored;
       const result = pruneResult(deployer, decodeManifest(previous), live);
       if (result.kind === "kept") this.kept.set(keyOf(stored), result.because);

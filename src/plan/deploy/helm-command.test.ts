@@ -88,9 +88,9 @@ describe("a claim that was grown with kubectl", () => {
 });
 
 describe("a claim that is forced", () => {
-  const change = async (className, settings, marks = {}, holders = []) => {
-    const previous = [data({ className: "gp3", ...marks }), web(), ...holders];
-    const apply = [data({ className, ...marks }), web(), ...holders];
+  const change = async (className, settings, marks = {}, apps = []) => {
+    const previous = [data({ className: "gp3", ...marks }), web(), ...apps];
+    const apply = [data({ className, ...marks }), web(), ...apps];
     const report = await plan({ state: await running(previous), previous, apply, ...settings });
     if (report.findings.some(({ code }) => code === "rejected")) return "refused";
     return fates(report).join() || "kept";
@@ -117,8 +117,8 @@ describe("a claim that is forced", () => {
   ])("by a Kustomization with force: %s", async (force, expected) => {
     const group = "kustomize.toolkit.fluxcd.io";
     const metadata = { name: "apps", namespace: "flux" };
-    const holder = { apiVersion: `${group}/v1`, kind: "Kustomization", metadata, spec: { force } };
+    const app = { apiVersion: `${group}/v1`, kind: "Kustomization", metadata, spec: { force } };
     const labels = { [`${group}/name`]: "apps", [`${group}/namespace`]: "flux" };
-    expect(await change("kept", {}, { labels }, [holder])).toBe(expected);
+    expect(await change("kept", {}, { labels }, [app])).toBe(expected);
   });
 });

@@ -13,7 +13,7 @@ import { claimIdOf } from "../../model/storage.ts";
 import type { DumpHeader } from "../../model/dump.ts";
 import { hasCompletedBinding } from "../../rules/indexes.ts";
 import { uidFrom } from "../../engine/store/memory.ts";
-import { holderFieldsOf } from "../../ecosystem/holders/index.ts";
+import { appFieldsOf } from "../../ecosystem/apps/index.ts";
 import { storageFieldsOf } from "../../ecosystem/operators/resources.ts";
 import type { PlanInput, UnreadInput } from "../options.ts";
 import { UnknownValues } from "./unknown-values.ts";
@@ -23,7 +23,7 @@ export interface PlanObjects {
   readonly state: readonly KubeObject[];
   readonly apply: readonly RawObject[];
   readonly previous: readonly RawObject[] | undefined;
-  /** The holders whose contents are all in the manifests. */
+  /** The apps whose contents are all in the manifests. */
   readonly rendered: ReadonlySet<Key>;
   readonly unchanged: ReadonlySet<Key>;
   readonly dumps: readonly DumpHeader[];
@@ -60,7 +60,7 @@ export function stripUnmodelled<T extends KubeObject>(object: T): T {
       metadata,
       ...dataFieldsOf(object),
       ...storageFieldsOf(object),
-      ...holderFieldsOf(object),
+      ...appFieldsOf(object),
     },
     { [annotation.lastApplied]: undefined },
   ) as T;

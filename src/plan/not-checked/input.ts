@@ -1,6 +1,6 @@
 // Parts of the input that a plan could not use. None is dropped in silence.
 import { isDeepStrictEqual } from "node:util";
-import { isHolder } from "../../ecosystem/holders/index.ts";
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import { isFollowed } from "../../ecosystem/operators/resources.ts";
 import { storageShapedFields } from "../../ecosystem/storage-fields.ts";
 import type { RejectedObject } from "../../findings/rejected/index.ts";
@@ -32,7 +32,7 @@ const storageKinds: ReadonlySet<Kind> = new Set<Kind>([
 
 function hasStorage(object: RawObject): boolean {
   if (storageKinds.has(kindOf(object)) || kindOf(object) === "Namespace") return true;
-  if (isFollowed(object) || isHolder(object)) return true;
+  if (isFollowed(object) || isAppOrCrd(object)) return true;
   return !/^(ConfigMap|Secret)$/.test(object.kind) && storageShapedFields(object).size > 0;
 }
 

@@ -1,5 +1,5 @@
 // Resources of unknown kinds that the change adds, changes or deletes.
-import { isHolder } from "../../ecosystem/holders/index.ts";
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
 import { whyUnreadable } from "../../ecosystem/operators/resources.ts";
 import {
   changedFields,
@@ -29,7 +29,7 @@ import { mayManageStorage } from "../../ecosystem/unknown-kinds.ts";
 import type { EarlierVersions } from "./earlier-versions.ts";
 
 function isUnknown(object: RawObject): boolean {
-  return mayManageStorage(object) && !isHolder(object);
+  return mayManageStorage(object) && !isAppOrCrd(object);
 }
 
 function whyUnknown(object: KubeObject): string {

@@ -8,7 +8,7 @@ import { type Fields, isMap } from "../../../model/json.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { RESOURCES_FINALIZER } from "../../holders/application.ts";
+import { RESOURCES_FINALIZER } from "../../apps/application.ts";
 import {
   allOf,
   appName,

@@ -1,45 +1,45 @@
 // The links of a chain of deletions that passes through a deployer's resource or a CRD.
 import { markText } from "../../ecosystem/deployers/rules.ts";
-import type { TargetChange } from "../../ecosystem/holders/helm-release.ts";
-import type { DeletionResult, HolderRules } from "../../ecosystem/holders/holder.ts";
-import { rulesOfHolder } from "../../ecosystem/holders/index.ts";
+import type { TargetChange } from "../../ecosystem/apps/helm-release.ts";
+import type { DeletionResult, AppRules } from "../../ecosystem/apps/app.ts";
+import { rulesOfApp } from "../../ecosystem/apps/index.ts";
 import { describe } from "../../model/keys.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { fieldOf } from "../origin.ts";
 import { lines } from "../words.ts";
 import type { Removal } from "./removals.ts";
 
-/** A holder that deletes what it holds. */
-export interface HolderDeletion {
-  readonly holder: KubeObject;
-  readonly rules: HolderRules;
-  /** Why the holder is deleted, or why its release is uninstalled. */
+/** An app that deletes what it holds. */
+export interface AppDeletion {
+  readonly app: KubeObject;
+  readonly rules: AppRules;
+  /** Why the app is deleted, or why its release is uninstalled. */
   readonly removal: Removal;
-  /** The holder stays, and installs its release again. */
+  /** The app stays, and installs its release again. */
   readonly isReinstall?: boolean;
-  /** The new holder that deploys the same. */
+  /** The new app that deploys the same. */
   readonly successor?: KubeObject;
 }
 
 const orFirst = (order: string): string => lines(`Or, in an earlier change, ${order}.`);
 
-export const holderRemovals = {
+export const appRemovals = {
   held(
     object: KubeObject,
     { ignoredMark }: Extract<DeletionResult, { kind: "deleted" }>,
-    { holder, rules, removal, isReinstall, successor }: HolderDeletion,
+    { app, rules, removal, isReinstall, successor }: AppDeletion,
   ): Removal {
-    const it = describe(holder);
+    const it = describe(app);
     const despite = ignoredMark ? `, despite ${markText(ignoredMark)}` : "";
     const race = successor
       ? `. Its successor, ${describe(successor)}, races with that deletion, and may find nothing left to adopt`
       : "";
-    const isFirst = !isReinstall && removal.at.object === fieldOf(holder).object;
+    const isFirst = !isReinstall && removal.at.object === fieldOf(app).object;
     return {
       label: isReinstall ? `deleted as ${it} is uninstalled` : `deleted with ${it}`,
       because: isReinstall
         ? `${it} holds it${despite}, and ${removal.because}`
-        : `${it} holds it, and when that is deleted ${rules.effect}${despite}. That ${holder.kind} is deleted because ${removal.because}${race}`,
+        : `${it} holds it, and when that is deleted ${rules.effect}${despite}. That ${app.kind} is deleted because ${removal.because}${race}`,
       at: removal.at,
       keep: [
         removal.keep,
@@ -49,12 +49,12 @@ export const holderRemovals = {
     };
   },
 
-  reinstalled: (holder: KubeObject, { field, what, from, to }: TargetChange): Removal => ({
+  reinstalled: (app: KubeObject, { field, what, from, to }: TargetChange): Removal => ({
     label: "uninstalled",
     because: `its ${what} changes from ${from} to ${to}, so Flux uninstalls the release before it installs it again`,
-    at: fieldOf(holder, field),
+    at: fieldOf(app, field),
     keep: lines(
-      `leave the ${what} of ${describe(holder)} at ${from}.`,
+      `leave the ${what} of ${describe(app)} at ${from}.`,
       what === "chart name" &&
         "Or set spec.upgrade.chartNameChangeStrategy to InPlaceUpdate, if your Flux has that field, and the new chart gives its objects the same names.",
     ),
@@ -66,14 +66,14 @@ export const holderRemovals = {
     at: fieldOf(object),
     keep: lines(
       `leave ${describe(object)} in ${describe(from)}.`,
-      `Or, in an earlier change, ${rulesOfHolder(from)?.keepUnpruned(describe(object))}.`,
+      `Or, in an earlier change, ${rulesOfApp(from)?.keepUnpruned(describe(object))}.`,
     ),
   }),
 
-  prunedByHand: (holder: KubeObject, removal: Removal): Removal => ({
+  prunedByHand: (app: KubeObject, removal: Removal): Removal => ({
     ...removal,
     label: "pruned by the next sync that prunes",
-    because: `${removal.because} once someone syncs ${describe(holder)} with pruning, which is not automatic there`,
+    because: `${removal.because} once someone syncs ${describe(app)} with pruning, which is not automatic there`,
   }),
 
   generated: (set: KubeObject, { because, at, keep }: Removal): Removal => ({

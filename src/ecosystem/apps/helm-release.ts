@@ -15,12 +15,12 @@ import { RELEASE_NAME, RELEASE_NAMESPACE, RESOURCE_POLICY } from "../deployers/n
 import {
   hasCopiedLabels,
   inventoryFields,
-  labelledHolder,
+  labelledApp,
   labelMarks,
   objectsIn,
   setsMaking,
 } from "./flux.ts";
-import { deleted, fieldsIn, type HolderRules, kept, named, type WithFields } from "./holder.ts";
+import { deleted, fieldsIn, type AppRules, kept, named, type WithFields } from "./app.ts";
 
 const resource = {
   group: "helm.toolkit.fluxcd.io",
@@ -72,12 +72,12 @@ function wantedBy({ metadata, spec = {} }: HelmRelease): Installation {
 }
 
 /** The status says what is installed, which a suspended HelmRelease's spec may not. */
-function installedBy(holder: HelmRelease): Installation {
-  const [wanted, latest] = [wantedBy(holder), holder.status?.history?.[0]];
+function installedBy(app: HelmRelease): Installation {
+  const [wanted, latest] = [wantedBy(app), app.status?.history?.[0]];
   return {
     release: latest?.name ?? wanted.release,
     namespace: latest?.namespace ?? wanted.namespace,
-    storageNamespace: holder.status?.storageNamespace ?? wanted.storageNamespace,
+    storageNamespace: app.status?.storageNamespace ?? wanted.storageNamespace,
   };
 }
 
@@ -103,32 +103,32 @@ function isFromCrdsFolder(object: KubeObject): boolean {
   return isCrd(object) && annotationOf(object, RELEASE_NAME) === undefined;
 }
 
-export const helmRelease: HolderRules<HelmRelease> = {
+export const helmRelease: AppRules<HelmRelease> = {
   resource,
   effect: "Flux uninstalls its release",
-  fields: (holder) => fieldsIn(holder, fields),
+  fields: (app) => fieldsIn(app, fields),
   // Flux ignores it under server-side apply, which the beta APIs never had.
   forcing: ({ apiVersion, spec, metadata }) =>
     spec?.upgrade?.force &&
     (spec.upgrade.serverSideApply === "disabled" || apiVersion.includes("beta"))
       ? { force: `spec.upgrade.force of HelmRelease ${metadata.name}` }
       : {},
-  holderOf: (object) => labelledHolder(object, resource),
+  appOf: (object) => labelledApp(object, resource),
   marksOn: (object) => [...labelMarks(object, resource), ...annotatedRelease(object)],
-  marksOf(holder) {
-    const { namespace, release } = installedBy(holder);
-    return [keyOf(holder), releaseMark(namespace, release)];
+  marksOf(app) {
+    const { namespace, release } = installedBy(app);
+    return [keyOf(app), releaseMark(namespace, release)];
   },
   inventory: ({ status }) => objectsIn(status?.inventory),
-  target(holder) {
-    const { namespace, release } = installedBy(holder);
-    const { chart, chartRef, kubeConfig } = holder.spec ?? {};
+  target(app) {
+    const { namespace, release } = installedBy(app);
+    const { chart, chartRef, kubeConfig } = app.spec ?? {};
     const source = chart?.spec?.chart ?? chartRef?.name;
     return { namespace, release, source, isRemote: kubeConfig !== undefined };
   },
   onDelete: ({ spec }) => (spec?.suspend ? kept("is suspended") : deleted),
 
-  onDeleteOf(object, _holder, { view, isListed, manifest }) {
+  onDeleteOf(object, _app, { view, isListed, manifest }) {
     const isInManifest = annotationOf(object, RELEASE_NAME) !== undefined;
     if (isFromCrdsFolder(object)) return undefined;
     const isMadeBySet = !isInManifest && setsMaking(view, object).length > 0;
@@ -157,7 +157,7 @@ export const helmRelease: HolderRules<HelmRelease> = {
 
 /** One side of a change: a HelmRelease, and the manifests beside it. */
 export interface ReleaseVersion {
-  readonly holder: HelmRelease;
+  readonly app: HelmRelease;
   readonly manifestOf: (object: KubeObject) => KubeObject | undefined;
 }
 
@@ -167,7 +167,7 @@ interface ChartName {
   readonly isCertain: boolean;
 }
 
-function wantedChart({ holder: { metadata, spec = {} }, manifestOf }: ReleaseVersion): ChartName {
+function wantedChart({ app: { metadata, spec = {} }, manifestOf }: ReleaseVersion): ChartName {
   if (!spec.chartRef) {
     const { chart, sourceRef } = spec.chart?.spec ?? {};
     const isPath = sourceRef?.kind === "GitRepository" || sourceRef?.kind === "Bucket";
@@ -203,9 +203,9 @@ export function targetChange(
   before: ReleaseVersion,
   after: ReleaseVersion,
 ): TargetChange | undefined {
-  const [was, { spec }] = [before.holder, after.holder];
+  const [was, { spec }] = [before.app, after.app];
   if (!was.spec || !spec) return undefined;
-  const [installed, wanted] = [installedBy(was), wantedBy(after.holder)];
+  const [installed, wanted] = [installedBy(was), wantedBy(after.app)];
   const changes = [
     ["spec.storageNamespace", "storage namespace", "storageNamespace"],
     ["spec.targetNamespace", "target namespace", "namespace"],

@@ -10,7 +10,7 @@ import { type Fields, isMap, valueAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { selector } from "../operators/fields.ts";
 import { application, applicationSpec, RESOURCES_FINALIZER } from "./application.ts";
-import { fieldsIn, named, type WithFields } from "./holder.ts";
+import { fieldsIn, named, type WithFields } from "./app.ts";
 
 export const applicationSetKind = { ...application.resource, kind: "ApplicationSet" };
 

@@ -1,4 +1,4 @@
-// A holder is a deployer's resource that deletes what it has deployed when it is deleted itself.
+// An app is a HelmRelease, a Kustomization or an Application: it deletes what it has deployed when it is deleted itself.
 import { groupOf, type TypeMeta } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
@@ -12,7 +12,7 @@ export interface ResourceKind {
   readonly versions: readonly string[];
 }
 
-/** What a deletion does to one object, or to all that a holder holds. */
+/** What a deletion does to one object, or to all that an app holds. */
 export type DeletionResult =
   | { readonly kind: "deleted"; readonly ignoredMark?: Mark }
   | { readonly kind: "kept"; readonly because: string }
@@ -22,14 +22,14 @@ export const deleted: DeletionResult = { kind: "deleted" };
 export const kept = (because: string): DeletionResult => ({ kind: "kept", because });
 export const unknown = (because: string): DeletionResult => ({ kind: "unknown", because });
 
-/** What a holder that stays does to an object that leaves it. The reason follows the holder's name. */
+/** What an app that stays does to an object that leaves it. The reason follows the app's name. */
 export type Pruning =
   | { readonly kind: "automatic" }
   | { readonly kind: "manual" }
   | { readonly kind: "suspended" }
   | { readonly kind: "off"; readonly because: string };
 
-/** Where a holder deploys, and what. */
+/** Where an app deploys, and what. */
 export interface Target {
   /** Unknown if the objects name their own. */
   readonly namespace?: string;
@@ -43,42 +43,42 @@ export interface Target {
 
 export interface HeldContext {
   readonly view: View;
-  /** The holder's inventory, or the previous manifests, list the object. */
+  /** The app's inventory, or the previous manifests, list the object. */
   readonly isListed: boolean;
-  /** The object as the holder applied it, if the previous manifests have it. */
+  /** The object as the app applied it, if the previous manifests have it. */
   readonly manifest?: KubeObject;
 }
 
-/** What one kind of holder does differently from the others. */
-export interface HolderRules<Holder extends KubeObject = KubeObject> {
+/** What one kind of app does differently from the others. */
+export interface AppRules<App extends KubeObject = KubeObject> {
   readonly resource: ResourceKind;
   /** What follows its deletion: `Flux uninstalls its release`. */
   readonly effect: string;
   /** The fields, other than metadata, that a plan reads and a dump keeps. */
-  fields(holder: KubeObject): object;
-  /** The holder that an object's labels or annotations name, with nothing but its name. */
-  holderOf(object: KubeObject): KubeObject | undefined;
-  /** Each mark on the object that may tie it to a holder of this kind, as one string. */
+  fields(app: KubeObject): object;
+  /** The app that an object's labels or annotations name, with nothing but its name. */
+  appOf(object: KubeObject): KubeObject | undefined;
+  /** Each mark on the object that may tie it to an app of this kind, as one string. */
   marksOn(object: KubeObject): string[];
-  /** The marks that this holder's objects have. */
-  marksOf(holder: Holder, view: View): string[];
+  /** The marks that this app's objects have. */
+  marksOf(app: App, view: View): string[];
   /** The objects that its status lists, with nothing but their names. */
-  inventory(holder: Holder): KubeObject[] | undefined;
-  target(holder: Holder): Target;
-  /** The reason for `kept` follows the holder's name. */
-  onDelete(holder: Holder): DeletionResult;
+  inventory(app: App): KubeObject[] | undefined;
+  target(app: App): Target;
+  /** The reason for `kept` follows the app's name. */
+  onDelete(app: App): DeletionResult;
   /**
-   * For an object that is listed or marked. Undefined if the holder does not hold it after all.
+   * For an object that is listed or marked. Undefined if the app does not hold it after all.
    * The reason for `unknown` follows "which".
    */
-  onDeleteOf(object: KubeObject, holder: Holder, context: HeldContext): DeletionResult | undefined;
-  pruning(holder: Holder, object: KubeObject): Pruning;
+  onDeleteOf(object: KubeObject, app: App, context: HeldContext): DeletionResult | undefined;
+  pruning(app: App, object: KubeObject): Pruning;
   /** Whether it leaves an object that moves to `other`, since that always takes the object over first. */
-  waitsFor?(holder: Holder, other: KubeObject): boolean;
+  waitsFor?(app: App, other: KubeObject): boolean;
   /** Its settings that force the update of all that it holds. */
-  forcing(holder: Holder): Forcing;
+  forcing(app: App): Forcing;
   /** Whether what it deletes leaves its dependents behind. */
-  orphans?(holder: Holder): boolean;
+  orphans?(app: App): boolean;
   /** How to make its deletion delete nothing, as an order. */
   keepAll(name: string): string;
   /** How to make its deletion leave one object, as an order. */

@@ -6,17 +6,17 @@
  */
 import { keyOf } from "../../model/keys.ts";
 import { flux } from "../deployers/flux.ts";
-import { hasCopiedLabels, inventoryFields, labelledHolder, labelMarks, objectsIn } from "./flux.ts";
+import { hasCopiedLabels, inventoryFields, labelledApp, labelMarks, objectsIn } from "./flux.ts";
 import {
   deleted,
   fieldsIn,
-  type HolderRules,
+  type AppRules,
   kept,
   named,
   NOT_SHOWN,
   unknown,
   type WithFields,
-} from "./holder.ts";
+} from "./app.ts";
 
 const resource = {
   group: "kustomize.toolkit.fluxcd.io",
@@ -41,15 +41,15 @@ const fields = {
 const disablePruning = (name: string): string =>
   `annotate ${name} with ${resource.group}/prune: disabled in its manifest`;
 
-export const kustomization: HolderRules<WithFields<typeof fields>> = {
+export const kustomization: AppRules<WithFields<typeof fields>> = {
   resource,
   effect: "Flux deletes all that it has applied",
-  fields: (holder) => fieldsIn(holder, fields),
+  fields: (app) => fieldsIn(app, fields),
   forcing: ({ spec, metadata }) =>
     spec?.force ? { force: `spec.force of Kustomization ${metadata.name}` } : {},
-  holderOf: (object) => labelledHolder(object, resource),
+  appOf: (object) => labelledApp(object, resource),
   marksOn: (object) => labelMarks(object, resource),
-  marksOf: (holder) => [keyOf(holder)],
+  marksOf: (app) => [keyOf(app)],
   inventory: ({ status }) => objectsIn(status?.inventory),
   target: ({ spec }) => ({
     namespace: spec?.targetNamespace,
@@ -67,9 +67,9 @@ export const kustomization: HolderRules<WithFields<typeof fields>> = {
     return prune ? deleted : kept("has prune: false");
   },
 
-  onDeleteOf(object, holder, { view, isListed }) {
-    const labelled = labelledHolder(object, resource);
-    if (labelled && keyOf(labelled) !== keyOf(holder)) return undefined;
+  onDeleteOf(object, app, { view, isListed }) {
+    const labelled = labelledApp(object, resource);
+    if (labelled && keyOf(labelled) !== keyOf(app)) return undefined;
     if (!isListed && hasCopiedLabels(view, object, resource)) return undefined;
     const because = flux.whyKept(object, object);
     if (because) return kept(because);

@@ -4,12 +4,12 @@ import {
   helmRelease,
   type ReleaseVersion,
   targetChange,
-} from "../../ecosystem/holders/helm-release.ts";
-import { deleted, type DeletionResult, type HolderRules } from "../../ecosystem/holders/holder.ts";
-import { isHolder } from "../../ecosystem/holders/index.ts";
-import { kustomization } from "../../ecosystem/holders/kustomization.ts";
+} from "../../ecosystem/apps/helm-release.ts";
+import { deleted, type DeletionResult, type AppRules } from "../../ecosystem/apps/app.ts";
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
+import { kustomization } from "../../ecosystem/apps/kustomization.ts";
 import { inferClaim } from "../../engine/simulation/inferred-objects.ts";
-import { type HolderDeletion, holderRemovals } from "../../findings/data-deleted/by-holder.ts";
+import { type AppDeletion, appRemovals } from "../../findings/data-deleted/by-app.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { describe, idOf, keyOf } from "../../model/keys.ts";
 import { is, kindOf } from "../../model/kinds.ts";
@@ -23,25 +23,25 @@ import { comesBackWhole, noteStrandedClaims } from "./reinstall.ts";
 /** A Kustomization applies before it prunes, so what it takes over from one that it prunes is safe. */
 function isTakenByParent(
   object: KubeObject,
-  { holder, rules, successor }: HolderDeletion,
+  { app, rules, successor }: AppDeletion,
   { previous, next }: CascadeContext,
 ): boolean {
   const manifest = next.get(keyOf(object));
-  if (rules !== kustomization || !manifest || !previous.has(keyOf(holder))) return false;
+  if (rules !== kustomization || !manifest || !previous.has(keyOf(app))) return false;
   const [label] = rules.marksOn(decodeManifest(manifest));
-  return label ? rules.marksOn(holder).includes(label) : !successor;
+  return label ? rules.marksOn(app).includes(label) : !successor;
 }
 
 function resultFor(
   { object, isListed, isShown }: HeldObject,
-  deletion: HolderDeletion,
+  deletion: AppDeletion,
   context: CascadeContext,
 ): DeletionResult | undefined {
   if (isTakenByParent(object, deletion, context)) return undefined;
   const view = context.cluster.store;
   const written = context.previous.get(keyOf(object));
   const manifest = written && decodeManifest(written);
-  const result = deletion.rules.onDeleteOf(object, deletion.holder, {
+  const result = deletion.rules.onDeleteOf(object, deletion.app, {
     view,
     isListed: isListed || manifest !== undefined,
     manifest,
@@ -50,21 +50,21 @@ function resultFor(
   return !isShown && result?.kind === "unknown" ? deleted : result;
 }
 
-/** Whether it would matter if the holder deleted what it holds. */
+/** Whether it would matter if the app deleted what it holds. */
 function mayHaveStorage(
   held: readonly HeldObject[],
-  deletion: HolderDeletion,
+  deletion: AppDeletion,
   context: CascadeContext,
 ): boolean {
   const mayGo = (each: HeldObject): boolean =>
     context.held.mayHoldStorage(each.object) &&
     (resultFor(each, deletion, context)?.kind ?? "kept") !== "kept";
-  return held.some(mayGo) || !!context.held.whyIncomplete(deletion.holder, deletion.rules, held);
+  return held.some(mayGo) || !!context.held.whyIncomplete(deletion.app, deletion.rules, held);
 }
 
 /** Whether the deletion of an object can be followed, though only an inventory may show it. */
 function canFollow({ object, isShown }: HeldObject, context: CascadeContext): boolean {
-  if (isShown || isHolder(object) || is("Namespace", object)) return true;
+  if (isShown || isAppOrCrd(object) || is("Namespace", object)) return true;
   const isClaim = is("PersistentVolumeClaim", object);
   if (isClaim) inferClaim(context.cluster, idOf(object));
   const presence = context.cluster.store.presence(kindOf(object), idOf(object));
@@ -75,7 +75,7 @@ function canFollow({ object, isShown }: HeldObject, context: CascadeContext): bo
 function noteKept(
   object: KubeObject,
   because: string,
-  rules: HolderRules,
+  rules: AppRules,
   context: CascadeContext,
 ): void {
   if (is("PersistentVolumeClaim", object)) context.kept.set(keyOf(object), because);
@@ -89,17 +89,17 @@ function noteKept(
 /** Sorts out what is kept or cannot be followed. */
 function objectsToDelete(
   held: readonly HeldObject[],
-  deletion: HolderDeletion,
+  deletion: AppDeletion,
   context: CascadeContext,
 ): [KubeObject, Removal][] {
-  const { holder, rules, removal, isReinstall } = deletion;
+  const { app, rules, removal, isReinstall } = deletion;
   const toDelete: [KubeObject, Removal][] = [];
-  const gaps = [context.held.whyIncomplete(holder, rules, held)];
+  const gaps = [context.held.whyIncomplete(app, rules, held)];
   for (const each of held) {
     const [object, result] = [each.object, resultFor(each, deletion, context)];
     if (result?.kind === "kept") noteKept(object, result.because, rules, context);
     else if (result?.kind === "deleted" && canFollow(each, context))
-      toDelete.push([object, holderRemovals.held(object, result, deletion)]);
+      toDelete.push([object, appRemovals.held(object, result, deletion)]);
     else if (result && context.held.mayHoldStorage(object)) {
       const which = result.kind === "unknown" ? result.because : "the input does not show";
       gaps.push(`it holds ${describe(object)}, which ${which}`);
@@ -107,72 +107,72 @@ function objectsToDelete(
   }
   const why = gaps.find(Boolean);
   if (why)
-    context.cannotFollow(holder, why, removal, {
+    context.cannotFollow(app, why, removal, {
       what: isReinstall ? "is uninstalled" : undefined,
     });
-  if (!why && !context.held.isListed(holder, rules, held)) {
-    const message = `${describe(holder)} holds only what has its marks in the state, and no namespace or CRD that the state lacks`;
-    context.cluster.assumptions.add("deletion-settings", message, keyOf(holder));
+  if (!why && !context.held.isListed(app, rules, held)) {
+    const message = `${describe(app)} holds only what has its marks in the state, and no namespace or CRD that the state lacks`;
+    context.cluster.assumptions.add("deletion-settings", message, keyOf(app));
   }
   return toDelete.sort(([a], [b]) => volumesLast(a, b));
 }
 
 async function deleteHeld(
   held: readonly HeldObject[],
-  deletion: HolderDeletion,
+  deletion: AppDeletion,
   context: CascadeContext,
 ): Promise<void> {
-  const { holder, rules, successor } = deletion;
+  const { app, rules, successor } = deletion;
   const toDelete = objectsToDelete(held, deletion, context);
   const keys = new Set(toDelete.map(([object]) => keyOf(object)));
-  const isRedeployed = successor !== undefined || context.redeployed.has(keyOf(holder));
+  const isRedeployed = successor !== undefined || context.redeployed.has(keyOf(app));
   noteStrandedClaims(held, deletion, context);
   for (const [object, removal] of toDelete) {
-    if (isRedeployed && isHolder(object)) context.redeployed.add(keyOf(object));
+    if (isRedeployed && isAppOrCrd(object)) context.redeployed.add(keyOf(object));
     if (isRedeployed && comesBackWhole(object, keys, context)) continue;
-    if (rules.orphans?.(holder)) await context.orphanDependents(object);
+    if (rules.orphans?.(app)) await context.orphanDependents(object);
     await context.remove(object, removal);
   }
 }
 
-export async function onHolderDeleted(
-  holder: KubeObject,
-  rules: HolderRules,
+export async function onAppDeleted(
+  app: KubeObject,
+  rules: AppRules,
   removal: Removal,
   context: CascadeContext,
 ): Promise<void> {
-  const deletion = { holder, rules, removal, successor: context.successors.of(holder, rules) };
-  const [result, held] = [rules.onDelete(holder), context.held.heldBy(holder, rules)];
+  const deletion = { app, rules, removal, successor: context.successors.of(app, rules) };
+  const [result, held] = [rules.onDelete(app), context.held.heldBy(app, rules)];
   if (result.kind === "deleted") await deleteHeld(held, deletion, context);
   else if (result.kind === "kept") {
-    const because = `${describe(holder)} ${result.because}`;
+    const because = `${describe(app)} ${result.because}`;
     for (const { object } of held) noteKept(object, because, rules, context);
     noteStrandedClaims(held, deletion, context);
   } else if (mayHaveStorage(held, deletion, context))
-    context.cannotFollow(holder, result.because, removal);
+    context.cannotFollow(app, result.because, removal);
 }
 
 export async function onReleaseChanged(
-  holder: KubeObject,
+  app: KubeObject,
   successor: KubeObject,
   context: CascadeContext,
 ): Promise<void> {
   const version = (each: KubeObject, manifests: Manifests): ReleaseVersion => ({
-    holder: each,
+    app: each,
     manifestOf: (source) => manifests.get(keyOf(source)),
   });
-  const change = targetChange(version(holder, context.previous), version(successor, context.next));
+  const change = targetChange(version(app, context.previous), version(successor, context.next));
   if (!change) return;
   if (helmRelease.pruning(successor, successor).kind === "suspended")
-    return context.assumeSuspended(holder, `uninstalls its release, as its ${change.what} changes`);
-  const removal = holderRemovals.reinstalled(holder, change);
-  const deletion = { holder, rules: helmRelease, removal, successor, isReinstall: true };
-  const held = context.held.heldBy(holder, helmRelease);
+    return context.assumeSuspended(app, `uninstalls its release, as its ${change.what} changes`);
+  const removal = appRemovals.reinstalled(app, change);
+  const deletion = { app, rules: helmRelease, removal, successor, isReinstall: true };
+  const held = context.held.heldBy(app, helmRelease);
   if (change.isCertain) await deleteHeld(held, deletion, context);
   else if (mayHaveStorage(held, deletion, context)) {
     const why =
       "the input does not show whether the chart's own name changes, which makes Flux uninstall the release";
-    context.cannotFollow(holder, why, undefined, {
+    context.cannotFollow(app, why, undefined, {
       what: `takes its chart from ${change.to} instead of ${change.from}`,
       isInCluster: false,
     });

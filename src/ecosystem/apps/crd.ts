@@ -6,7 +6,7 @@
 import { isMap, valueAt } from "../../model/json.ts";
 import { groupOf, type TypeMeta } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import { fieldsIn, type WithFields } from "./holder.ts";
+import { fieldsIn, type WithFields } from "./app.ts";
 
 export const crdKind = {
   group: "apiextensions.k8s.io",

@@ -11,7 +11,7 @@ import {
 } from "../../rules/workloads/stateful-set.ts";
 import { MANAGED_BY } from "../deployers/names.ts";
 import type { Read } from "../operators/fields.ts";
-import { named, type ResourceKind } from "./holder.ts";
+import { named, type ResourceKind } from "./app.ts";
 
 export const inventoryFields = { entries: [{ id: "text" }] } as const;
 
@@ -27,7 +27,7 @@ export function objectsIn(
 }
 
 /** Each controller labels what it applies with the name and namespace of its resource. */
-export function labelledHolder(object: KubeObject, resource: ResourceKind): KubeObject | undefined {
+export function labelledApp(object: KubeObject, resource: ResourceKind): KubeObject | undefined {
   const [name, namespace] = ["name", "namespace"].map((part) =>
     entry(object.metadata.labels, `${resource.group}/${part}`),
   );
@@ -35,8 +35,8 @@ export function labelledHolder(object: KubeObject, resource: ResourceKind): Kube
 }
 
 export function labelMarks(object: KubeObject, resource: ResourceKind): string[] {
-  const holder = labelledHolder(object, resource);
-  return holder ? [keyOf(holder)] : [];
+  const app = labelledApp(object, resource);
+  return app ? [keyOf(app)] : [];
 }
 
 export function setsMaking(view: View, object: KubeObject): StatefulSet[] {

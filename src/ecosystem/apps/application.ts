@@ -21,13 +21,13 @@ import { hasMark, itemsOf } from "../deployers/rules.ts";
 import {
   deleted,
   fieldsIn,
-  type HolderRules,
+  type AppRules,
   kept,
   named,
   NOT_SHOWN,
   unknown,
   type WithFields,
-} from "./holder.ts";
+} from "./app.ts";
 
 const resource = { group: "argoproj.io", kind: "Application", versions: ["v1alpha1"] };
 
@@ -67,17 +67,17 @@ export function isNamedAlone(object: KubeObject): boolean {
   return trackedBy(object)?.includes("_") === false;
 }
 
-export const application: HolderRules<WithFields<typeof fields>> = {
+export const application: AppRules<WithFields<typeof fields>> = {
   resource,
   effect: "its finalizer makes Argo CD delete all that it tracks",
-  fields: (holder) => fieldsIn(holder, fields),
+  fields: (app) => fieldsIn(app, fields),
   // Force=true counts only on an object.
   forcing: ({ spec, metadata }) =>
     spec?.syncPolicy?.syncOptions?.includes("Replace=true")
       ? { replace: `Replace=true of Application ${metadata.name}` }
       : {},
 
-  holderOf(object) {
+  appOf(object) {
     const [name, namespace = USUAL_NAMESPACE] = trackedBy(object)?.split("_").reverse() ?? [];
     return name ? named(resource, namespace, name) : undefined;
   },
@@ -115,10 +115,9 @@ export const application: HolderRules<WithFields<typeof fields>> = {
     return (spec ?? metadata.uid) ? kept("has no resources finalizer") : unknown(NOT_SHOWN);
   },
 
-  onDeleteOf(object, holder, { view }) {
+  onDeleteOf(object, app, { view }) {
     const [mark = ""] = application.marksOn(object);
-    if (isTrackedByName(object) && !application.marksOf(holder, view).includes(mark))
-      return undefined;
+    if (isTrackedByName(object) && !application.marksOf(app, view).includes(mark)) return undefined;
     // A StatefulSet's claim has an owner only if its retention policy gives it one.
     if (object.metadata.ownerReferences?.length) return undefined;
     if (isCrd(object)) return kept("Argo CD leaves CRDs");
@@ -127,7 +126,7 @@ export const application: HolderRules<WithFields<typeof fields>> = {
     const isOption = (each: string): boolean => each.startsWith("Delete=");
     const own = itemsOf(object, SYNC_OPTIONS).find(isOption);
     if (own === "Delete=false") return kept(`it has ${SYNC_OPTIONS}: Delete=false`);
-    if (!own && holder.spec?.syncPolicy?.syncOptions?.find(isOption) === "Delete=false")
+    if (!own && app.spec?.syncPolicy?.syncOptions?.find(isOption) === "Delete=false")
       return kept("its Application has the sync option Delete=false");
     const pruneMark = { annotation: SYNC_OPTIONS, value: "Prune=false" };
     return hasMark(object, pruneMark) ? { kind: "deleted", ignoredMark: pruneMark } : deleted;

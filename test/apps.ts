@@ -103,13 +103,13 @@ export function database(marks, whenDeleted = "Retain", claimMarks = {}) {
   return [set, ...data(claimMarks, "data-wiki-db-0")];
 }
 
-/** `rendered` lists the holders whose contents are all in the manifests. */
+/** `rendered` lists the apps whose contents are all in the manifests. */
 export async function run(previous, apply, state, { rendered = [], ...more } = {}) {
   const [input, settings] = argumentsOf({ previous, apply, state, deployer: "flux", ...more });
   return (await runPlan({ ...input, rendered: rendered.map(keyOf) }, settings)).report;
 }
 
-/** The codes that would stop a change, each once. A holder that is merely new or changed is left out. */
+/** The codes that would stop a change, each once. An app that is merely new or changed is left out. */
 export async function alarms(...input) {
   const { findings } = await run(...input);
   const stopping = findings.filter(
