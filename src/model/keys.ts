@@ -76,6 +76,10 @@ export function splitKey(key: Key): { readonly kind: Kind; readonly id: Id } {
   return kind ? { kind, id: key.slice(slash + 1) } : { kind: "Other", id: key };
 }
 
+export function isClaimOrVolume(key: Key): boolean {
+  return splitKey(key).kind.startsWith("PersistentVolume");
+}
+
 export function namespaceOfId(kind: Kind, id: Id): string | undefined {
   if (kind !== "Other") return kindInfo[kind].namespaced ? id.split("/", 1)[0] : undefined;
   const parts = id.split("/");

@@ -72,14 +72,18 @@ export interface OfCluster {
   readonly cluster?: string;
 }
 
+/** An object, which another cluster may have too. */
+export interface Subject extends OfCluster {
+  readonly object: Key;
+}
+
 export interface Gate {
   readonly failOn: readonly string[];
   /** The codes of the findings that fail the run. It passes if there is none. */
   readonly failedBy: readonly string[];
 }
 
-export interface Remark extends OfCluster {
-  readonly object: Key;
+export interface Remark extends Subject {
   readonly message: string;
 }
 
@@ -96,8 +100,7 @@ export type ChangeAction =
   | "release"
   | "delete";
 
-export interface Change extends OfCluster {
-  readonly object: Key;
+export interface Change extends Subject {
   readonly action: ChangeAction;
   /** Follows the object's name and size in a line of text: `provisioned by x in zone y`. */
   readonly detail: string;

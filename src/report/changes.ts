@@ -1,12 +1,11 @@
-import { describeKey, type Key, splitKey } from "../model/keys.ts";
-import type { ChangeAction, Change, DataFate, OfCluster } from "../plan/report.ts";
+import { describeKey, isClaimOrVolume, type Key, splitKey } from "../model/keys.ts";
+import type { Change, ChangeAction, DataFate, Subject } from "../plan/report.ts";
 import { type Group, grouped } from "../model/groups.ts";
 
 export type Sign = "+" | "-" | "±" | "~" | "=";
 
 /** All that happens to one object, as one line. */
-export interface ChangeRow extends OfCluster {
-  readonly object: Key;
+export interface ChangeRow extends Subject {
   /** A claim or a volume, not a pod or a workload. */
   readonly isStorage: boolean;
   readonly sign: Sign;
@@ -16,6 +15,10 @@ export interface ChangeRow extends OfCluster {
   readonly detail: string;
   /** The worst that happens to its data. */
   readonly data: Change["data"];
+}
+
+export function identityOf({ object, cluster }: Subject): string {
+  return `${object} ${cluster}`;
 }
 
 /** An object gets the sign of the first of these actions that it has. */
@@ -56,7 +59,7 @@ function rowOf(changes: Group<Change>): ChangeRow {
   return {
     object,
     cluster,
-    isStorage: splitKey(object).kind.startsWith("PersistentVolume"),
+    isStorage: isClaimOrVolume(object),
     sign: has("delete") && has("create") ? "±" : (signs.find(([each]) => has(each))?.[1] ?? "~"),
     noun,
     name: cluster ? `${name} in ${cluster}` : name,
@@ -79,7 +82,7 @@ export function nounAndName(key: Key): { readonly noun: string; readonly name: s
 /** Claims and volumes first, and pods last. */
 export function changeRows(changes: readonly Change[]): ChangeRow[] {
   const rank = ({ isStorage, noun }: ChangeRow) => (isStorage ? 0 : noun === "pod" ? 2 : 1);
-  return grouped(changes, ({ object, cluster }) => `${object} ${cluster}`)
+  return grouped(changes, identityOf)
     .map(rowOf)
     .toSorted((a, b) => rank(a) - rank(b));
 }

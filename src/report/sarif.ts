@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import type { PlanResult, ReportedFinding } from "../plan/report.ts";
 import { grouped } from "../model/groups.ts";
 import { catalogue, isCode } from "../findings/catalogue.ts";
+import { identityOf } from "./changes.ts";
 import { affectedObjects, appText, coverageLine, verdict } from "./summary.ts";
 import { printableJson } from "./json.ts";
 
@@ -100,7 +101,7 @@ export function renderSarif({ report }: PlanResult, { version }: { version?: str
     },
   });
   const results = byRule.flatMap((findings, ruleIndex) =>
-    grouped(findings, ({ object, cluster }) => `${object} ${cluster}`).flatMap((ofObject) =>
+    grouped(findings, identityOf).flatMap((ofObject) =>
       ofObject.map((finding, occurrence) => result(finding, ruleIndex, occurrence)),
     ),
   );

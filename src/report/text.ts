@@ -153,11 +153,15 @@ function conclusion(terminal: Terminal, report: Report, rows: readonly ChangeRow
 }
 
 /** What happens, then what is wrong, worst first, then what was assumed. */
-function clusterParagraphs(terminal: Terminal, report: Report): Paragraph[] {
+function clusterParagraphs(
+  terminal: Terminal,
+  report: Report,
+  rows: readonly ChangeRow[],
+): Paragraph[] {
   const warnings = warningLines(report);
   return [
     [printable(scopeLine(report))],
-    ...changeParagraphs(terminal, changeRows(report.changes)),
+    ...changeParagraphs(terminal, rows),
     ...findingGroups(report.findings).flatMap((group) => findingParagraphs(terminal, group)),
     [
       ...remarks(terminal, "The API server warns:", warnings.slice(0, MAX_WARNINGS)),
@@ -172,9 +176,11 @@ export function renderText(
   options: Partial<Terminal>,
 ): string {
   const terminal = terminalOf(options);
+  const clusters = byCluster(report).map((own) => ({ own, rows: changeRows(own.changes) }));
+  const allRows = clusters.flatMap(({ rows }) => rows);
   const paragraphs = [
-    ...byCluster(report).flatMap((each) => clusterParagraphs(terminal, each)),
-    conclusion(terminal, report, changeRows(report.changes)),
+    ...clusters.flatMap(({ own, rows }) => clusterParagraphs(terminal, own, rows)),
+    conclusion(terminal, report, allRows),
   ];
   const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
   return `${texts.join("\n\n")}\n`;

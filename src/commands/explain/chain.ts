@@ -1,13 +1,14 @@
 import { type Key, splitKey } from "../../model/keys.ts";
 import { is, isWorkload } from "../../model/kinds.ts";
-import { isAssumed, isDeleting } from "../../model/metadata.ts";
+import { isAssumed } from "../../model/metadata.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { lastSeen, recentEvents } from "../../model/events.ts";
+import { getByKey } from "../../model/view.ts";
 import { excerpt, statusTexts } from "../../findings/events.ts";
 import { failureVerdict } from "../../findings/evidence/describe.ts";
 import { currentFailures } from "../../findings/evidence/standing.ts";
 import type { CheckContext } from "../../findings/finding.ts";
-import { isReady } from "../../rules/nodes.ts";
+import { stateOf } from "../../plan/output/state.ts";
 import { describeClaim } from "./claims.ts";
 import type { ObjectDescription, ClusterMessage, ChainStep } from "./explanation.ts";
 import { describeNode, describePod, describeWorkload } from "./pods.ts";
@@ -38,18 +39,6 @@ function descriptionOf(
   if (is("VolumeSnapshotContent", object)) return describeContent(object, context);
   if (is("Node", object)) return describeNode(object, context);
   return isWorkload(object) ? describeWorkload(object, context) : { detail: [] };
-}
-
-function stateOf(object: KubeObject): string {
-  if (isAssumed(object)) return "assumed";
-  if (isDeleting(object)) return "Terminating";
-  if (is("Node", object)) return isReady(object) ? "Ready" : "NotReady";
-  if (is("VolumeAttachment", object)) return object.status?.attached ? "Attached" : "Attaching";
-  if (is("VolumeSnapshot", object) || is("VolumeSnapshotContent", object))
-    return object.status?.readyToUse ? "Ready" : "NotReady";
-  const hasPhase =
-    is("Pod", object) || is("PersistentVolumeClaim", object) || is("PersistentVolume", object);
-  return hasPhase ? (object.status?.phase ?? "Pending") : "present";
 }
 
 /** The plan may have changed the object, so its conditions are those that the state shows. */
@@ -89,13 +78,9 @@ const withoutBlanks = (texts: ObjectDescription["verdicts"] = []): string[] =>
 export function chainOf(start: Key, context: CheckContext): ChainStep[] {
   const steps: ChainStep[] = [];
   const seen = new Set<Key>();
-  const find = (key: Key): KubeObject | undefined => {
-    const { kind, id } = splitKey(key);
-    return context.view.get(kind, id);
-  };
   const toFollow = (keys: readonly Key[]): Key[] => {
     const isHealthy = (key: Key): number => {
-      const object = find(key);
+      const object = getByKey(context.view, key);
       return Number(object !== undefined && healthyStates.has(stateOf(object)));
     };
     return keys.toSorted((a, b) => isHealthy(a) - isHealthy(b)).slice(0, MAX_FOLLOWED);
@@ -105,7 +90,7 @@ export function chainOf(start: Key, context: CheckContext): ChainStep[] {
     if (seen.has(key)) return;
     seen.add(key);
     const { kind, id } = splitKey(key);
-    const [object, stored] = [find(key), context.stored(kind, id)];
+    const [object, stored] = [context.view.get(kind, id), context.stored(kind, id)];
     const description = object ? descriptionOf(object, key === start, context) : { detail: [] };
     const state = object ? stateOf(object) : missingStateOf(key, context);
     const was = stored ? stateOf(stored) : object && !isAssumed(object) ? "new" : state;

@@ -30,11 +30,16 @@ export function planOf(example: Example, file: string): [PlanInput, PlanSettings
     .option("--ignore <code>", "", commaSeparated)
     .parse(partsOf(example[file]).command.split(" ").slice(2), { from: "user" });
   const flags = command.opts<PlanFlags>();
-  const read = (names: readonly string[]): PlanInput["apply"] =>
-    names.flatMap((name) => readString(example[name] ?? "", name).manifests);
-  const [state, previous] = [flags.state, flags.previous].map((names) => names && read(names));
+  const [apply = [], state, previous] = [command.args, flags.state, flags.previous].map((names) =>
+    names?.map((name) => readString(example[name] ?? "", name)),
+  );
+  const input = {
+    apply: apply.flatMap(({ manifests }) => manifests),
+    state: state?.flatMap(({ manifests }) => manifests),
+    previous: previous?.flatMap(({ manifests }) => manifests),
+    dumps: state?.flatMap(({ dumps }) => dumps) ?? [],
+  };
   const { config: name = "" } = flags;
   const config = parseConfig(new TextFile(name, example[name] ?? ""));
-  const dumps = (flags.state ?? []).flatMap((each) => readString(example[each] ?? "", each).dumps);
-  return [{ apply: read(command.args), state, previous, dumps }, planSettingsOf(flags, config)];
+  return [input, planSettingsOf(flags, config)];
 }

@@ -54,8 +54,8 @@ function isAbout(chain: readonly ChainStep[]): (finding: ReportedFinding) => boo
 
 /** One object's chain in a settled plan. `text` is its key as people type it. */
 export function explain(text: string, run: PlanRun): Explanation {
-  const { report, cluster: rehearsal, otherKeys } = run;
-  const context = rehearsal.checkContext();
+  const { report, cluster, otherKeys } = run;
+  const context = cluster.checkContext();
   const meant = resolve(text, run, context);
   const object = otherKeys.shortened(meant);
   const refused = new Set(report.rejected.map((each) => each.object));

@@ -1,6 +1,5 @@
 import { keyFor, keyOf } from "../../model/keys.ts";
 import { is, type Workload } from "../../model/kinds.ts";
-import { isDeleting } from "../../model/metadata.ts";
 import { label } from "../../model/names.ts";
 import type { Node, Pod } from "../../model/objects.ts";
 import { claimIdsOf, isFinished } from "../../model/storage.ts";
@@ -17,12 +16,13 @@ import { type MountFailure, mountFailures } from "../../rules/mounting.ts";
 import { usesOf, usesStorage } from "../../rules/pod-volumes.ts";
 import { podRequirementsOf } from "../../rules/scheduling/node-fit.ts";
 import { dependentsOf, podsOfOwner } from "../../rules/workloads/owners.ts";
+import { stateOf } from "../../plan/output/state.ts";
 import type { ObjectDescription } from "./explanation.ts";
 
-function failureVerdicts(blocks: readonly MountFailure[], context: CheckContext): string[] {
-  return blocks.map(
-    (block) =>
-      `The volume "${block.use.source.name}" blocks it: ${mountReason(block, context.view, "the volume")}.`,
+function failureVerdicts(failures: readonly MountFailure[], context: CheckContext): string[] {
+  return failures.map(
+    (failure) =>
+      `The volume "${failure.use.source.name}" blocks it: ${mountReason(failure, context.view, "the volume")}.`,
   );
 }
 
@@ -55,8 +55,8 @@ function mountVerdicts(pod: Pod, context: CheckContext): string[] {
   if (isFinished(pod)) return ["It has finished."];
   const isFailing = currentFailures(pod, context).length > 0;
   if (!usesStorage(pod) && !isFailing) return ["It uses no persistent storage."];
-  const blocks = isPending(pod) ? failureVerdicts(mountFailures(pod, context), context) : [];
-  if (blocks.length > 0 || isFailing) return blocks;
+  const verdicts = isPending(pod) ? failureVerdicts(mountFailures(pod, context), context) : [];
+  if (verdicts.length > 0 || isFailing) return verdicts;
   return [isPending(pod) ? "No rule keeps its volumes from mounting." : "Its volumes are mounted."];
 }
 
@@ -91,9 +91,7 @@ function podsOf(workload: Workload, { view }: CheckContext): Pod[] {
 
 export function describeWorkload(workload: Workload, context: CheckContext): ObjectDescription {
   const pods = podsOf(workload, context);
-  const phases = pods.map((pod) =>
-    isDeleting(pod) ? "Terminating" : (pod.status?.phase ?? "Pending"),
-  );
+  const phases = pods.map(stateOf);
   return {
     detail: [
       counted(pods.length, "pod"),

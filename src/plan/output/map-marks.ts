@@ -1,6 +1,6 @@
 // Which links of a pod's chains the findings cross out or flag.
 import { addToGroup } from "../../model/groups.ts";
-import { type Key, keyOf, splitKey } from "../../model/keys.ts";
+import { isClaimOrVolume, type Key, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type { Claim, Pod, Volume } from "../../model/objects.ts";
@@ -17,10 +17,6 @@ export interface ChainObjects {
   readonly claimKey?: Key;
   readonly claim?: Claim;
   readonly volume?: Volume;
-}
-
-function isStorage(key: Key): boolean {
-  return splitKey(key).kind.startsWith("PersistentVolume");
 }
 
 function breaksLink({ code, severity, stuck = [] }: Occurrence): boolean {
@@ -75,8 +71,8 @@ export class Marks {
 
   #cross(occurrence: Occurrence): void {
     const { code, stuck = [] } = occurrence;
-    const named = keysNamedBy(occurrence).filter(isStorage);
-    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isStorage) : named)
+    const named = keysNamedBy(occurrence).filter(isClaimOrVolume);
+    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isClaimOrVolume) : named)
       setOnce(this.#storageBreaks, key, code);
     for (const pod of stuckPodsOf(occurrence)) {
       for (const key of named) setOnce(this.#storageBreaks, `${pod} ${key}`, code);
@@ -89,7 +85,7 @@ export class Marks {
     const { code, severity } = occurrence;
     if (severity === "note") return;
     const named = keysNamedBy(occurrence);
-    for (const key of named.some(isStorage) ? named.filter(isStorage) : named) {
+    for (const key of named.some(isClaimOrVolume) ? named.filter(isClaimOrVolume) : named) {
       const flags = this.#flags.get(key) ?? new Map<string, Flag>();
       setOnce(flags, code, { code, severity });
       this.#flags.set(key, flags);

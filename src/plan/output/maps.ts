@@ -23,13 +23,13 @@ import { hasUser, jobUsers } from "../../findings/claim-users.ts";
 import type { Finding } from "../../findings/merge.ts";
 import { classText, hasAssumedDefault, isSimulated } from "../../findings/simulated.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
-import { isReady } from "../../rules/nodes.ts";
 import { mountsOf } from "../../rules/workloads/container-paths.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import type { Checkpoint } from "../../engine/simulation/checkpoint.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import { type ChainObjects, Marks } from "./map-marks.ts";
 import type { Chain, ContainerPath, Link, WorkloadMap } from "../report.ts";
+import { stateOf } from "./state.ts";
 import { placeOf } from "./storage-changes.ts";
 
 /** The cluster before or after the change, with its findings. */
@@ -43,21 +43,17 @@ function absentLink(object: Key, state = "not shown"): Link {
   return { object, state, detail: "" };
 }
 
-function link(
-  object: KubeObject,
-  phase: string | undefined,
-  details: readonly (string | false | undefined)[],
-): Link {
+function link(object: KubeObject, details: readonly (string | false | undefined)[]): Link {
   return {
     object: keyOf(object),
-    state: isDeleting(object) ? "Terminating" : (phase ?? "Pending"),
+    state: stateOf(object),
     detail: details.filter(Boolean).join(", "),
   };
 }
 
 function podLink(pod: Pod, { marks }: Side): Link {
-  const state = isCrashLooping(pod) ? "Crashing" : pod.status?.phase;
-  return { ...link(pod, state, []), flags: marks.flagsOf(keyOf(pod)) };
+  const state = isCrashLooping(pod) && !isDeleting(pod) ? "Crashing" : stateOf(pod);
+  return { ...link(pod, []), state, flags: marks.flagsOf(keyOf(pod)) };
 }
 
 function claimLink(claim: Claim, { marks }: Side): Link {
@@ -66,7 +62,7 @@ function claimLink(claim: Claim, { marks }: Side): Link {
   const className = (!hasAssumedDefault(claim) && classNameOf(claim)) || classText(claim);
   const details = [size, claim.spec.accessModes?.join(" "), className];
   const flags = marks.flagsOf(keyOf(claim));
-  return { ...link(claim, claim.status?.phase, details), flags, size, className };
+  return { ...link(claim, details), flags, size, className };
 }
 
 function volumeLink(name: string, { view, cluster, marks }: Side): Link {
@@ -82,7 +78,7 @@ function volumeLink(name: string, { view, cluster, marks }: Side): Link {
     isReleased(volume) && `last used by claim ${claimIdOf(volume)}`,
   ];
   return {
-    ...link(volume, volume.status?.phase, details),
+    ...link(volume, details),
     flags: marks.flagsOf(keyOf(volume)),
     size,
     isUnnamed: isSimulated(volume, cluster),
@@ -95,7 +91,7 @@ function nodeLink(name: string, { view, cluster }: Side): Link {
   if (isAssumed(node))
     return { ...absentLink(keyOf(node), "assumed"), isUnnamed: cluster.madeUpNames.has(name) };
   const details = [node.metadata.labels?.[label.zone], node.spec?.unschedulable && "cordoned"];
-  return link(node, isReady(node) ? "Ready" : "NotReady", details);
+  return link(node, details);
 }
 
 /** A subPathExpr is shown as it is written, since its variables may hold secrets. */

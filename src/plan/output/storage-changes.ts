@@ -1,5 +1,6 @@
 // What a plan lists for a claim, a volume or an attachment.
 import { topologyScope } from "../../model/drivers.ts";
+import { keyFor } from "../../model/keys.ts";
 import { annotationOf, isAssumed } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Attachment, Claim, Volume } from "../../model/objects.ts";
@@ -97,7 +98,6 @@ export function attachmentEntries(
   const { spec } = (after ?? before) as Attachment;
   const name = spec.source.persistentVolumeName ?? "";
   const volume = cluster.store.get("PersistentVolume", name) ?? base.get("PersistentVolume", name);
-
   const [was, now] = [before, after].map((each) => each?.status?.attached ?? false);
   if (!volume || was === now || isAssumedNode(cluster.store, spec.nodeName)) return [];
   const claimId = claimIdOf(volume) ?? "";
@@ -105,5 +105,5 @@ export function attachmentEntries(
   const entry = now
     ? ({ action: "attach", detail: `attached to ${spec.nodeName}` } as const)
     : ({ action: "detach", detail: `detached from ${spec.nodeName}` } as const);
-  return [{ ...entry, object: `persistentvolumeclaim/${claimId}`, size: capacityOf(volume) }];
+  return [{ ...entry, object: keyFor("PersistentVolumeClaim", claimId), size: capacityOf(volume) }];
 }

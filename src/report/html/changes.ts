@@ -1,8 +1,8 @@
 import { traitsOf } from "../../findings/catalogue.ts";
-import type { WorkloadMap } from "../../plan/report.ts";
-import { type ChangeRow, isAtRisk } from "../changes.ts";
+import type { Subject, WorkloadMap } from "../../plan/report.ts";
+import { type ChangeRow, identityOf, isAtRisk } from "../changes.ts";
 import { dataAtRisk, fateWords } from "../summary.ts";
-import { type Facts, identityOf, type Subject } from "./facts.ts";
+import type { Facts } from "./facts.ts";
 import { linkTo } from "./findings.ts";
 import { badge, clusterBadge, type Markup, markup, objectName, type Section } from "./markup.ts";
 

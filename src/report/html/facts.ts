@@ -3,22 +3,13 @@ import type { VolumeUsage } from "../../model/dump.ts";
 import { fullness, NEARLY_FULL } from "../../model/fullness.ts";
 import { addToGroup } from "../../model/groups.ts";
 import type { Key } from "../../model/keys.ts";
-import type { OfCluster, Report, ReportedFinding } from "../../plan/report.ts";
-import { type ChangeRow, changeRows } from "../changes.ts";
+import type { Report, ReportedFinding, Subject } from "../../plan/report.ts";
+import { type ChangeRow, changeRows, identityOf } from "../changes.ts";
 import { newFirst } from "../summary.ts";
-
-/** An object, which another cluster may have too. */
-export interface Subject extends OfCluster {
-  readonly object: Key;
-}
 
 export interface NumberedFinding extends ReportedFinding {
   /** Its place on the page, from 1. */
   readonly number: number;
-}
-
-export function identityOf({ object, cluster }: Subject): string {
-  return `${object} ${cluster}`;
 }
 
 /** Inodes are left out until they run short. */

@@ -5,9 +5,10 @@ import { grouped } from "../../model/groups.ts";
 import { namespaceOfId, splitKey } from "../../model/keys.ts";
 import { bytesOf } from "../../model/quantity.ts";
 import { counted } from "../../model/text.ts";
-import type { Link, WorkloadMap } from "../../plan/report.ts";
+import type { Link, Subject, WorkloadMap } from "../../plan/report.ts";
+import { identityOf } from "../changes.ts";
 import { roundedSize } from "../summary.ts";
-import { type Facts, identityOf, type Subject } from "./facts.ts";
+import type { Facts } from "./facts.ts";
 import { linkTo } from "./findings.ts";
 import { clusterBadge, type Markup, markup, objectName, type Section } from "./markup.ts";
 

@@ -1,4 +1,4 @@
-import { splitKey } from "../../model/keys.ts";
+import { isClaimOrVolume, splitKey } from "../../model/keys.ts";
 import { counted } from "../../model/text.ts";
 import type { Chain, WorkloadMap } from "../../plan/report.ts";
 import type { Sign } from "../changes.ts";
@@ -28,11 +28,11 @@ function changeOf(map: WorkloadMap, facts: Facts): string | undefined {
   );
   if (was === now) return undefined;
   if (!isKept && !(was && now)) return was ? "removed" : "new";
-  const isStorage = splitKey(object).kind.startsWith("PersistentVolume");
   const mayBeDeleted = ownKeysOf(after).some((key) =>
     /deleted|unknown/.test(facts.rowOf({ ...map, object: key })?.data?.fate ?? ""),
   );
-  if (!isStorage || mayBeDeleted || isInUse(map, before) === isInUse(map, after)) return "changed";
+  if (!isClaimOrVolume(object) || mayBeDeleted || isInUse(map, before) === isInUse(map, after))
+    return "changed";
   return isInUse(map, after) ? "kept, now in use" : "kept, no longer in use";
 }
 
