@@ -23,6 +23,8 @@ export interface FieldRef {
   readonly group?: string;
   /** Where it is written, if that is not in the object. */
   readonly location?: Location;
+  /** The name of the volume in the object's pods that it is about, if that volume has no claim. */
+  readonly inlineVolume?: string;
 }
 
 /** What a finding says about one case. Cases with one cause are merged before they are reported. */

@@ -4,6 +4,7 @@ import { is, isWorkload, kindOf, type Workload } from "../model/kinds.ts";
 import { controllerOf } from "../model/metadata.ts";
 import type { Claim, ClaimSpec, KubeObject, Pod } from "../model/objects.ts";
 import { bytesOf } from "../model/quantity.ts";
+import { claimNameOf } from "../model/storage.ts";
 import { getByKey, type View } from "../model/view.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
 import { claimPrefix, setsOfClaimPrefix, withoutOrdinal } from "../rules/workloads/stateful-set.ts";
@@ -20,7 +21,7 @@ export function keysOf(...objects: readonly (KubeObject | undefined)[]): Key[] {
 }
 
 /** The workload whose template made the pod, if the input has it. */
-export function workloadOf(view: View, pod: Pod): Workload | undefined {
+export function workloadOf(view: Pick<View, "get">, pod: Pod): Workload | undefined {
   const owner = getByKey(view, ownerOf(pod));
   if (!owner || !isWorkload(owner)) return undefined;
   const above = controllerOf(owner);
@@ -41,9 +42,11 @@ export function podOrigin(
     position < 0 ? (volumeName === undefined ? [part] : []) : [`volumes[${position}]`, part];
   const field = [podSpecField(written), ...path].filter(Boolean).join(".");
   const family = is("Pod", written) ? ownerOf(written) : undefined;
+  const source = podSpecOf(pod).volumes?.find(({ name }) => name === volumeName);
   return {
     object: keyOf(written),
     field,
+    inlineVolume: source && claimNameOf(pod, source) === undefined ? volumeName : undefined,
     group: `${family ?? keyOf(written)} ${volumeName ?? ""}`,
   };
 }

@@ -165,8 +165,9 @@ export interface ContainerPath {
 export type ChainPart = "pod" | "claim" | "volume" | "node";
 
 export interface Link {
+  /** `inline/NAME` for a volume that is written in the pod. */
   readonly object: Key;
-  /** A phase such as `Bound` or `Running`; or `Ready`, `NotReady`, `Terminating`, `Crashing`, `missing`, `assumed`. */
+  /** A phase such as `Bound`, or a word such as `Ready`, `Terminating`, `Crashing`, `missing` or `inline`. */
   readonly state: string;
   /** Size, class, driver or zone, in a few words. */
   readonly detail: string;

@@ -67,9 +67,10 @@ function detailsOf(
       ? fieldOf(oldUser)
       : fieldOf(user, reason === "new-claim" ? undefined : field);
   const claims = [was, now].flatMap((place) => place?.mount.source.claimId ?? []);
+  const inline = [was, now].find((place) => place && !place.mount.source.claimId);
   return {
     severity: severityOf(path),
-    at: { ...at, group },
+    at: { ...at, group, inlineVolume: inline?.mount.volume.name },
     related: [...named, ...claims.map((id) => keyFor("PersistentVolumeClaim", id))],
     message,
     cause: () => {

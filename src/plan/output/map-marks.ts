@@ -3,7 +3,7 @@ import { addToGroup } from "../../model/groups.ts";
 import { isClaimOrVolume, type Key, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
-import type { Claim, Pod, Volume } from "../../model/objects.ts";
+import type { Claim, Pod, PodVolume, Volume } from "../../model/objects.ts";
 import { isBound } from "../../model/storage.ts";
 import { traitsOf } from "../../findings/catalogue.ts";
 import type { Occurrence } from "../../findings/finding.ts";
@@ -12,11 +12,21 @@ import { keysOf } from "../../findings/origin.ts";
 import { isPending } from "../../rules/indexes.ts";
 import type { Chain, ChainPart, Flag } from "../report.ts";
 
-/** A claim that a pod names, and its volume, as far as they exist. */
+/** A claim that a pod names and its volume, as far as they exist; or a volume with no claim. */
 export interface ChainObjects {
   readonly claimKey?: Key;
   readonly claim?: Claim;
   readonly volume?: Volume;
+  readonly inline?: { readonly source: PodVolume; readonly key: Key };
+}
+
+/** An inline volume is no object. It goes by its name, and the workload or pod in which it is written. */
+export function inlineKey(writtenIn: Key, name: string): Key {
+  return `inline/${writtenIn}/${name}`;
+}
+
+function isStorage(key: Key): boolean {
+  return isClaimOrVolume(key) || key.startsWith("inline/");
 }
 
 function breaksLink({ code, severity, stuck = [] }: Occurrence): boolean {
@@ -25,18 +35,24 @@ function breaksLink({ code, severity, stuck = [] }: Occurrence): boolean {
 }
 
 function keysNamedBy({ at, stuck = [], related = [] }: Occurrence): Key[] {
-  return [at.object, ...keysOf(...stuck), ...related];
+  const inline = at.inlineVolume ? [inlineKey(at.object, at.inlineVolume)] : [];
+  return [at.object, ...inline, ...keysOf(...stuck), ...related];
 }
 
 function stuckPodsOf({ stuck = [] }: Occurrence): Key[] {
   return stuck.filter((each) => is("Pod", each)).map(keyOf);
 }
 
-function storageKeysOf({ claimKey, volume }: ChainObjects): Key[] {
-  return [...(claimKey ? [claimKey] : []), ...keysOf(volume)];
+function storageKeysOf({ claimKey, volume, inline }: ChainObjects): Key[] {
+  return [claimKey ?? inline?.key ?? [], keysOf(volume)].flat();
 }
 
-function partBrokenBy(code: string, { claimKey, claim }: ChainObjects, pod?: Pod): ChainPart {
+function partBrokenBy(
+  code: string,
+  { claimKey, claim, inline }: ChainObjects,
+  pod?: Pod,
+): ChainPart {
+  if (inline) return "volume";
   const { breaks } = traitsOf(code);
   if (claimKey && (!claim || isDeleting(claim) || breaks === "claim")) return "claim";
   const isPastVolume = breaks === "volume-or-node" && pod && claim && isBound(claim);
@@ -71,8 +87,8 @@ export class Marks {
 
   #cross(occurrence: Occurrence): void {
     const { code, stuck = [] } = occurrence;
-    const named = keysNamedBy(occurrence).filter(isClaimOrVolume);
-    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isClaimOrVolume) : named)
+    const named = keysNamedBy(occurrence).filter(isStorage);
+    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isStorage) : named)
       setOnce(this.#storageBreaks, key, code);
     for (const pod of stuckPodsOf(occurrence)) {
       for (const key of named) setOnce(this.#storageBreaks, `${pod} ${key}`, code);
@@ -85,7 +101,7 @@ export class Marks {
     const { code, severity } = occurrence;
     if (severity === "note") return;
     const named = keysNamedBy(occurrence);
-    for (const key of named.some(isClaimOrVolume) ? named.filter(isClaimOrVolume) : named) {
+    for (const key of named.some(isStorage) ? named.filter(isStorage) : named) {
       const flags = this.#flags.get(key) ?? new Map<string, Flag>();
       setOnce(flags, code, { code, severity });
       this.#flags.set(key, flags);
@@ -95,6 +111,14 @@ export class Marks {
   flagsOf(key: Key): Flag[] | undefined {
     const flags = this.#flags.get(key);
     return flags && [...flags.values()];
+  }
+
+  /** Whether the inline volume has a cross or a flag in this pod. */
+  hasMark(key: Key, pod: Pod): boolean {
+    return (
+      this.#flags.has(key) ||
+      [key, `${keyOf(pod)} ${key}`].some((each) => this.#storageBreaks.has(each))
+    );
   }
 
   /** Where each of a pod's chains is broken. A claim that only waits for the pod is not. */

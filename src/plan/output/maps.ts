@@ -1,10 +1,11 @@
 // What a report draws: each pod's way through a claim and a volume to a node.
 import { isCrashLooping } from "../../model/crashes.ts";
 import { addToGroup } from "../../model/groups.ts";
+import { isMap } from "../../model/json.ts";
 import { type Id, idOf, type Key, keyFor, keyOf, siblingId } from "../../model/keys.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import { label } from "../../model/names.ts";
-import type { Claim, KubeObject, Pod, Volume } from "../../model/objects.ts";
+import type { Claim, KubeObject, Pod, PodVolume, Volume } from "../../model/objects.ts";
 import { sourceFieldOf } from "../../model/release/plugins.ts";
 import {
   capacityOf,
@@ -14,6 +15,7 @@ import {
   classNameOf,
   containersOf,
   isBound,
+  isStorage,
   reclaimPolicyOf,
   requestOf,
 } from "../../model/storage.ts";
@@ -21,13 +23,14 @@ import { getByKey } from "../../model/view.ts";
 import { traitsOf } from "../../findings/catalogue.ts";
 import { hasUser, jobUsers } from "../../findings/claim-users.ts";
 import type { Finding } from "../../findings/merge.ts";
+import { workloadOf } from "../../findings/origin.ts";
 import { classText, hasAssumedDefault, isSimulated } from "../../findings/simulated.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
 import { mountsOf } from "../../rules/workloads/container-paths.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import type { Checkpoint } from "../../engine/simulation/checkpoint.ts";
 import type { SimulatedCluster } from "../cluster.ts";
-import { type ChainObjects, Marks } from "./map-marks.ts";
+import { type ChainObjects, inlineKey, Marks } from "./map-marks.ts";
 import type { Chain, ContainerPath, Link, WorkloadMap } from "../report.ts";
 import { stateOf } from "./state.ts";
 import { placeOf } from "./storage-changes.ts";
@@ -85,6 +88,19 @@ function volumeLink(name: string, { view, cluster, marks }: Side): Link {
   };
 }
 
+/** The fields that say which disk or folder a source is. Others may hold secrets. */
+const addressField =
+  /^(driver|server|path|volumeID|volumePath|pdName|diskName|shareName|image|name|secretName)$/;
+
+function inlineLink(source: PodVolume, flags: Link["flags"]): Link {
+  const [type = "emptyDir", fields] = Object.entries(source).find(([, each]) => isMap(each)) ?? [];
+  const address = Object.entries(fields ?? {}).flatMap(([name, value]) =>
+    addressField.test(name) ? value : [],
+  );
+  const detail = [type, ...address].join(", ");
+  return { object: `inline/${source.name}`, state: "inline", detail, flags };
+}
+
 function nodeLink(name: string, { view, cluster }: Side): Link {
   const node = view.get("Node", name);
   if (!node) return absentLink(keyFor("Node", name));
@@ -95,10 +111,11 @@ function nodeLink(name: string, { view, cluster }: Side): Link {
 }
 
 /** A subPathExpr is shown as it is written, since its variables may hold secrets. */
-function pathsOf(pod: Pod, claimKey: Key | undefined): ContainerPath[] {
+function pathsOf(pod: Pod, { claimKey, inline }: ChainObjects): ContainerPath[] {
   const sources = (pod.spec.volumes ?? []).filter((source) => {
     const name = claimNameOf(pod, source);
-    return name && keyFor("PersistentVolumeClaim", siblingId(pod, name)) === claimKey;
+    if (name === undefined) return source === inline?.source;
+    return keyFor("PersistentVolumeClaim", siblingId(pod, name)) === claimKey;
   });
   const byName = new Map(sources.map((source) => [source.name, source]));
   return containersOf(pod).flatMap((container) =>
@@ -118,24 +135,36 @@ function objectsOf(claimId: Id, { view }: Side): ChainObjects {
 
 function chainsThrough(all: readonly ChainObjects[], side: Side, pod?: Pod): Chain[] {
   const breaks = side.marks.breaksOf(all, pod);
-  return all.map(({ claimKey, claim, volume }, at) => {
+  return all.map((objects, at) => {
+    const { claimKey, claim, volume, inline } = objects;
     const broken = breaks[at];
     const volumeName = claim?.spec.volumeName ?? volume?.metadata.name;
     const absent = claimKey ? absentLink(claimKey, broken && "missing") : undefined;
     return {
       pod: pod && podLink(pod, side),
       claim: claim ? claimLink(claim, side) : absent,
-      volume: volumeName ? volumeLink(volumeName, side) : undefined,
+      volume: volumeName
+        ? volumeLink(volumeName, side)
+        : inline && inlineLink(inline.source, side.marks.flagsOf(inline.key)),
       node: pod?.spec.nodeName ? nodeLink(pod.spec.nodeName, side) : undefined,
-      paths: pod && pathsOf(pod, claimKey),
+      paths: pod && pathsOf(pod, objects),
       broken,
     };
   });
 }
 
-/** A pod without claims is drawn only if storage holds it back, as an inline volume can. */
+/** Disks and shares. A hostPath, a Secret and the like are many, and count only if a finding marks them. */
+function inlineVolumesOf(pod: Pod, { view, marks }: Side): ChainObjects[] {
+  return (pod.spec.volumes ?? []).flatMap((source) => {
+    if (claimNameOf(pod, source) !== undefined) return [];
+    const key = inlineKey(keyOf(workloadOf(view, pod) ?? pod), source.name);
+    return isStorage(source) || marks.hasMark(key, pod) ? { inline: { source, key } } : [];
+  });
+}
+
+/** A pod with no such volume and no claim is drawn only if a finding holds it back. */
 function chainsOfPod(pod: Pod, side: Side): Chain[] {
-  const all = claimIdsOf(pod).map((id) => objectsOf(id, side));
+  const all = [...claimIdsOf(pod).map((id) => objectsOf(id, side)), ...inlineVolumesOf(pod, side)];
   if (all.length > 0) return chainsThrough(all, side, pod);
   return side.marks.breaksOf([], pod).length > 0 ? chainsThrough([{}], side, pod) : [];
 }

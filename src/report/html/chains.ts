@@ -1,7 +1,7 @@
 // Draws one side of a workload: a row of boxes for each of its chains.
 import type { Key } from "../../model/keys.ts";
 import { counted } from "../../model/text.ts";
-import type { Chain, ChainPart, Link, OfCluster } from "../../plan/report.ts";
+import type { Chain, ChainPart, Link, Subject } from "../../plan/report.ts";
 import { isAtRisk, nounAndName } from "../changes.ts";
 import { fateBadge } from "./changes.ts";
 import type { Facts } from "./facts.ts";
@@ -15,9 +15,16 @@ const parts: readonly ChainPart[] = ["pod", "claim", "volume", "node"];
 const MAX_CHAINS = 4;
 
 const healthyStates: ReadonlySet<string> = new Set(["Running", "Bound", "Ready"]);
-const idleStates: ReadonlySet<string> = new Set(["assumed", "not shown", "Available", "Succeeded"]);
+const idleStates: ReadonlySet<string> = new Set([
+  "assumed",
+  "not shown",
+  "inline",
+  "Available",
+  "Succeeded",
+]);
 
-interface Side extends OfCluster {
+/** Its `object` is that of the card. */
+interface Side extends Subject {
   readonly facts: Facts;
   /** The signatures of the boxes on the other side of the change, if it has any. */
   readonly others?: ReadonlySet<string>;
@@ -52,8 +59,9 @@ function toneOf({ state }: Link, chain: Chain): string {
 }
 
 /** The code, as a link if the report has its finding. One that the change has fixed is not there. */
-function codeLink(code: string, chain: Chain, { facts, cluster }: Side): Markup | string {
-  const [finding] = ownKeysOf([chain]).flatMap(
+function codeLink(code: string, chain: Chain, side: Side): Markup | string {
+  const { facts, cluster } = side;
+  const [finding] = [...ownKeysOf([chain]), side.object].flatMap(
     (object) => facts.findingsAbout({ object, cluster }).find((each) => each.code === code) ?? [],
   );
   return finding ? linkTo(finding, code) : code;

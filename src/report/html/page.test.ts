@@ -94,7 +94,7 @@ test.each([
   const [previous, apply] = [was, now].map((each) => [claim("data"), deployment("web", each)]);
   const page = await pageOf({ state: cluster, previous, apply });
   expect(titlesOf(page)).toContain("Deployment default/web changed");
-  expect(page).toContain("It has no pod that uses a claim");
+  expect(page).toContain("It has no pod that uses storage");
 });
 
 const claims = ["one", "two", "three"];
@@ -137,7 +137,7 @@ test.each([
   expect(marksOf(page, "broken")).toEqual([cross]);
 });
 
-test("a pod that none of its claims holds back has one cross, on itself", async () => {
+test("a pod that a Secret holds back has one cross, on that volume", async () => {
   const app = pod("app", { claims });
   app.spec.volumes.push({
     name: "keys",
@@ -147,8 +147,66 @@ test("a pod that none of its claims holds back has one cross, on itself", async 
   const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "keys" }, data: { a: "" } };
   const page = await pageOf({ apply: [...claims.map((name) => claim(name)), secret, app] });
   expect(marksOf(page, "broken")).toEqual([
-    expect.stringMatching(/: pod Pending .* broken: mount-source-not-found$/),
+    expect.stringMatching(/: volume inline keys secret, keys broken: mount-source-not-found$/),
   ]);
+});
+
+/** A Deployment that mounts each of these sources at `/NAME`. */
+function webWith(sources, options = {}) {
+  const web = deployment("web", options);
+  const { spec } = web.spec.template;
+  for (const [name, source] of Object.entries(sources)) {
+    spec.volumes = [...(spec.volumes ?? []), { name, ...source }];
+    const [container] = spec.containers;
+    container.volumeMounts = [...(container.volumeMounts ?? []), { name, mountPath: `/${name}` }];
+  }
+  return web;
+}
+
+const nfs = (path) => ({ nfs: { server: "files", path } });
+/** Each chain's path and volume. */
+const volumesIn = (boxes) =>
+  boxes.flatMap(({ text }, at) =>
+    at % 4 ? [] : `${/ (\/\w+) /.exec(text)[1]} ${boxes[at + 2].text}`,
+  );
+
+test("an inline disk or share has a chain with its path, and a healthy hostPath has none", async () => {
+  const web = webWith({
+    media: nfs("/media"),
+    vault: { csi: { driver: "vault.example.com", volumeAttributes: { token: "hush" } } },
+    logs: { hostPath: { path: "/var/log" } },
+    tmp: { emptyDir: {} },
+  });
+  const page = await pageOf({ apply: [web] });
+  expect(volumesIn(cardsOf(page)[0].after)).toEqual([
+    "/media volume inline media nfs, files, /media",
+    "/vault volume inline vault csi, vault.example.com",
+  ]);
+  expect(page).not.toContain("hush");
+});
+
+test("only the inline volume that holds a pod back is crossed", async () => {
+  const old = { glusterfs: { endpoints: "gluster", path: "old" } };
+  const web = webWith({ media: nfs("/media"), old }, { claims: ["data"] });
+  const page = await pageOf({ state: cluster, apply: [claim("data"), web] });
+  const crosses = cardsOf(page)[0].after.filter(({ classes }) => classes.includes("broken"));
+  expect(crosses.map(({ text }) => text)).toEqual([
+    "volume inline old glusterfs, old broken: plugin-removed",
+  ]);
+});
+
+test.each([
+  ["another share", nfs("/v2"), "nfs, files, /v2"],
+  ["an emptyDir", { emptyDir: {} }, "emptyDir"],
+])("an inline share that gives way to %s is flagged, with a link", async (_name, now, words) => {
+  const [previous, apply] = [nfs("/v1"), now].map((data) => [webWith({ data })]);
+  const page = await pageOf({ state: cluster, previous, apply });
+  const [{ before, after }] = cardsOf(page);
+  expect([before, after].flatMap(volumesIn)).toEqual([
+    "/data volume inline data nfs, files, /v1 warning: data-abandoned",
+    `/data volume inline data ${words} warning: data-abandoned`,
+  ]);
+  expect(page).toContain('<a href="#finding-1">data-abandoned</a>');
 });
 
 test("each chain has the container's path, and a new subPath is marked", async () => {

@@ -43,14 +43,14 @@ function findingsOf(map: WorkloadMap, facts: Facts): NumberedFinding[] {
   return [...new Set(findings)].toSorted((a, b) => a.number - b.number);
 }
 
-function sides({ before = [], after, isKept, cluster }: WorkloadMap, facts: Facts): Markup {
+function sides({ object, before = [], after, isKept, cluster }: WorkloadMap, facts: Facts): Markup {
   const side = (title: string, chains: readonly Chain[], otherSide: readonly Chain[]): Markup => {
     const earlier = chains === after ? new Set(ownKeysOf(before)) : undefined;
     const others = otherSide.length > 0 ? new Set(otherSide.flatMap(signaturesOf)) : undefined;
     const drawing =
       chains.length > 0
-        ? drawChains(chains, { facts, cluster, others, earlier })
-        : markup`<p class="nothing">${isKept ? "It has no pod that uses a claim" : "It does not exist"}</p>`;
+        ? drawChains(chains, { facts, object, cluster, others, earlier })
+        : markup`<p class="nothing">${isKept ? "It has no pod that uses storage" : "It does not exist"}</p>`;
     return markup`<div class="side"><h4>${title}</h4> <div>${drawing}</div></div>`;
   };
   return markup`${side("Before", before, after)} ${side("After", after, before)}`;
@@ -70,7 +70,7 @@ function card(map: WorkloadMap, facts: Facts): { rank: number; markup: Markup } 
     rank: [isBroken, hasError, hasProblem, hasSides, true].findIndex(Boolean),
     markup: markup`<article data-shows="${shows}">
 <h3>${objectName(object)}${clusterBadge(map)}${isBroken && badge("broken", "error")}${change && badge(change, "note")}</h3>
-${hasSides ? sides(map, facts) : drawChains(after, { facts, cluster })}
+${hasSides ? sides(map, facts) : drawChains(after, { facts, object, cluster })}
 ${findings.slice(0, MAX_FINDINGS).map(findingLine)}${unlisted > 0 && markup`<p class="why">and ${counted(unlisted, "more finding")}</p>`}</article>`,
   };
 }
