@@ -28,6 +28,11 @@ export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }
 
+/** A state may show only a custom resource's metadata. */
+export function hasSpec(object: KubeObject | undefined): object is KubeObject & { spec: object } {
+  return (object as { spec?: object } | undefined)?.spec !== undefined;
+}
+
 export function isAssumed(object: KubeObject): boolean {
   return annotationOf(object, annotation.assumed) !== undefined;
 }

@@ -11,7 +11,7 @@ import { isSimulated, mayHoldData } from "../findings/simulated.ts";
 import { sizeOf } from "../findings/words.ts";
 import { diskFate } from "../findings/disk-fate.ts";
 import { volumeOf } from "../rules/indexes.ts";
-import { setsOfClaimPrefix, withoutOrdinal } from "../rules/workloads/stateful-set.ts";
+import { setsMaking, withoutOrdinal } from "../rules/workloads/stateful-set.ts";
 import type { DeleteOptions, StoreEvent } from "../engine/store/store.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { inferClaimsIn } from "../engine/simulation/inferred-objects.ts";
@@ -166,7 +166,7 @@ export class Remover {
   #whyDeleted(claim: Claim): Removal {
     const cause = this.causeOf(claim);
     if (cause) return cause;
-    const [set] = setsOfClaimPrefix(this.#cluster.store, withoutOrdinal(idOf(claim)) ?? "");
+    const [set] = setsMaking(this.#cluster.store, claim);
     const at = { object: keyOf(set ?? claim), field: set && "spec.replicas" };
     const isScaledDown =
       set &&

@@ -8,6 +8,7 @@ import { findAbandonedData } from "../findings/data-abandoned/find.ts";
 import { differs, nextAttempt } from "../findings/evidence/next-attempt.ts";
 import { idOf, type Key, keyOf, parseKey } from "../model/keys.ts";
 import { is, isWorkload, kindOf } from "../model/kinds.ts";
+import { hasSpec } from "../model/metadata.ts";
 import type { Claim, RawObject } from "../model/objects.ts";
 import { withValuesHidden } from "../model/redaction/redact.ts";
 import { release } from "../model/release/release.ts";
@@ -19,7 +20,6 @@ import { deleteObjects, drainNodes, upgrade } from "./deploy/disruptions.ts";
 import { decodeManifest, podOwnersByKey, type PlanObjects } from "./input/inputs.ts";
 import { noteRefusedPrevious, noteRepeatedObjects } from "./not-checked/input.ts";
 import { withOperatorCauses } from "./operators/findings.ts";
-import { hasSpec } from "./operators/operators.ts";
 import type { PlanSettings } from "./options.ts";
 import { underServedApis } from "./input/removed-apis.ts";
 import { findDeletedOnApply } from "./deploy/stale-uids.ts";
@@ -77,10 +77,13 @@ export async function loadCluster(
     const presence = cluster.store.presence(kindOf(object), idOf(object));
     return presence === "unknown" || (presence === "absent" && state.length === 0 && !isRedacted);
   };
-  const setup = new DeployerRun(cluster, deployers);
-  await setup.run(underServedApis(previous.filter(isUnseen), apply, cluster.release), {
-    isSetup: true,
+  const unseen = underServedApis(previous.filter(isUnseen), apply, cluster.release);
+  const setup = new DeployerRun(cluster, deployers, {
+    byKey: { previous: new Map(), apply: new Map(unseen.map((each) => [keyOf(each), each])) },
+    rendered: new Set(),
+    unchanged: new Set(),
   });
+  await setup.run(unseen, { isSetup: true });
   noteRefusedPrevious([...setup.applier.rejected, ...cluster.rejected.values()], objects, cluster);
   noteProgress(cluster);
   return { cluster, deployers };

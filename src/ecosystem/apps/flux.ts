@@ -1,14 +1,9 @@
 // What Flux's Kustomizations and HelmReleases have in common.
-import { idOf, keyOf } from "../../model/keys.ts";
-import { is } from "../../model/kinds.ts";
+import { keyOf } from "../../model/keys.ts";
 import { controllerOf, entry } from "../../model/metadata.ts";
 import type { KubeObject, Labels, StatefulSet } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
-import {
-  type ClaimTemplate,
-  setsOfClaimPrefix,
-  withoutOrdinal,
-} from "../../rules/workloads/stateful-set.ts";
+import { type ClaimTemplate, setsMaking } from "../../rules/workloads/stateful-set.ts";
 import { MANAGED_BY } from "../deployers/names.ts";
 import type { Read } from "../operators/fields.ts";
 import { named, type ResourceKind } from "./app.ts";
@@ -37,11 +32,6 @@ export function labelledApp(object: KubeObject, resource: ResourceKind): KubeObj
 export function labelMarks(object: KubeObject, resource: ResourceKind): string[] {
   const app = labelledApp(object, resource);
   return app ? [keyOf(app)] : [];
-}
-
-export function setsMaking(view: View, object: KubeObject): StatefulSet[] {
-  const prefix = is("PersistentVolumeClaim", object) && withoutOrdinal(idOf(object));
-  return prefix ? setsOfClaimPrefix(view, prefix) : [];
 }
 
 /** Operators copy their resource's labels to what they make, and StatefulSets their templates'. */

@@ -10,16 +10,10 @@ import { keyOf } from "../../model/keys.ts";
 import { isCrd } from "../../model/kinds.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import type { KubeObject } from "../../model/objects.ts";
+import { setsMaking } from "../../rules/workloads/stateful-set.ts";
 import { isHelmHook } from "../deployers/helm.ts";
 import { RELEASE_NAME, RELEASE_NAMESPACE, RESOURCE_POLICY } from "../deployers/names.ts";
-import {
-  hasCopiedLabels,
-  inventoryFields,
-  labelledApp,
-  labelMarks,
-  objectsIn,
-  setsMaking,
-} from "./flux.ts";
+import { hasCopiedLabels, inventoryFields, labelledApp, labelMarks, objectsIn } from "./flux.ts";
 import { deleted, fieldsIn, type AppRules, kept, named, type WithFields } from "./app.ts";
 
 const resource = {

@@ -13,6 +13,7 @@ import {
   itemsOf,
   type Mark,
   markText,
+  newHookCause,
   patch,
   annotationCause,
 } from "./rules.ts";
@@ -147,10 +148,8 @@ export const argocd: DeployerRules = {
       const because = "it is a hook, which Argo CD deletes before creating it again on every sync";
       return { kind: "recreate", ...annotationCause(annotation, because) };
     }
-    if (annotation && !hookAnnotation(stored) && !hasMark(stored, keepMark)) {
-      const because = "it has become a hook, so Argo CD prunes the ordinary object that it was";
-      return { kind: "recreate", ...annotationCause(annotation, because) };
-    }
+    if (annotation && !hookAnnotation(stored) && !hasMark(stored, keepMark))
+      return { kind: "recreate", ...newHookCause("Argo CD", annotation) };
     return methodByOptions(applied, stored, forcing);
   },
 

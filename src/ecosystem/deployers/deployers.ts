@@ -4,7 +4,6 @@ import { flux } from "./flux.ts";
 import { helm, HELM_HOOK } from "./helm.ts";
 import { customOwnerOf, type Deployer, detectDeployer, isFromHelmRelease } from "./detect.ts";
 import {
-  annotationCause,
   type ApplyMethod,
   type DeployerRules,
   forcedMethod,
@@ -12,6 +11,7 @@ import {
   hasMark,
   type Mark,
   markText,
+  newHookCause,
   patch,
   settingCause,
   type AnnotationCause,
@@ -82,10 +82,8 @@ export function preventsPruning(deployer: Deployer, applied: KubeObject): boolea
 
 /** Why an object is pruned though the new manifests have it. */
 export function becameHook(deployer: Deployer, applied: KubeObject): AnnotationCause {
-  return annotationCause(
-    (deployer === "argocd" && hookAnnotation(applied)) || HELM_HOOK,
-    `it has become a hook, so ${deployerName(deployer)} prunes the ordinary object that it was`,
-  );
+  const annotation = (deployer === "argocd" && hookAnnotation(applied)) || HELM_HOOK;
+  return newHookCause(deployerName(deployer), annotation);
 }
 
 /** How an object of the new manifests reaches the cluster. */

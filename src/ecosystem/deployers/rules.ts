@@ -62,6 +62,11 @@ export function annotationCause(annotation: string, because: string): Annotation
   return { because, field: `metadata.annotations[${annotation}]` };
 }
 
+export function newHookCause(deployer: string, annotation: string): AnnotationCause {
+  const because = `it has become a hook, so ${deployer} prunes the ordinary object that it was`;
+  return annotationCause(annotation, because);
+}
+
 export function settingCause(deployer: string, setting: string): AnnotationCause {
   return { because: `${deployer} applies it with ${setting}`, setting };
 }

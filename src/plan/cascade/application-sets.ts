@@ -10,9 +10,10 @@ import {
 import { appRemovals } from "../../findings/data-deleted/by-app.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { describe, keyOf } from "../../model/keys.ts";
+import { hasSpec } from "../../model/metadata.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { getByKey } from "../../model/view.ts";
-import { type CascadeContext, hasSpec } from "./context.ts";
+import type { CascadeContext } from "./context.ts";
 
 /** Those that it owned before the change, and those that its generators give. */
 function applicationsOf(set: ApplicationSet, context: CascadeContext): KubeObject[] {

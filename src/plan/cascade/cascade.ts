@@ -5,9 +5,9 @@ import { helmRelease } from "../../ecosystem/apps/helm-release.ts";
 import { isOfKind, named } from "../../ecosystem/apps/app.ts";
 import { appAndCrdKinds, isAppOrCrd, rulesOfApp } from "../../ecosystem/apps/index.ts";
 import { type Removal, removals } from "../../findings/data-deleted/removals.ts";
-import { type Key, keyOf } from "../../model/keys.ts";
+import type { Key } from "../../model/keys.ts";
 import { is, isCrd } from "../../model/kinds.ts";
-import type { KubeObject, RawObject } from "../../model/objects.ts";
+import type { KubeObject } from "../../model/objects.ts";
 import { keyParts, kindsMeantBy } from "../../model/other-keys.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import type { Remover } from "../remover.ts";
@@ -44,10 +44,9 @@ export class Cascade {
   }
 
   /** Acts on the apps that the new manifests add or change. */
-  async followChanges(manifests: readonly RawObject[]): Promise<void> {
+  async followChanges(): Promise<void> {
     const { context } = this;
-    context.next = new Map(manifests.map((each) => [keyOf(each), each]));
-    for (const manifest of manifests.filter(isAppOrCrd)) {
+    for (const manifest of [...context.next.values()].filter(isAppOrCrd)) {
       const app = context.after(manifest) as KubeObject;
       const before = context.before(app);
       if (!before) context.successors.add(app);

@@ -8,7 +8,7 @@ import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
 import { describe, idOf, type Key, keyOf, keyOfOwner } from "../../model/keys.ts";
 import { isWorkload, kindOf } from "../../model/kinds.ts";
-import { isDeleting, withMetadata } from "../../model/metadata.ts";
+import { hasSpec, isDeleting, withMetadata } from "../../model/metadata.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
 import { getByKey } from "../../model/view.ts";
 import { dependentsOf, referenceTo } from "../../rules/workloads/owners.ts";
@@ -21,8 +21,6 @@ import { Successors } from "./successors.ts";
 
 export type Manifests = ReadonlyMap<Key, RawObject>;
 
-export const hasSpec = (object: KubeObject): boolean => (object as RawObject).spec !== undefined;
-
 /** The ApplicationSet that owns an Application. */
 export function setKeyOf(manifest: RawObject): Key | undefined {
   if (!isOfKind(manifest, application.resource)) return undefined;
@@ -33,6 +31,7 @@ export function setKeyOf(manifest: RawObject): Key | undefined {
 
 export interface CascadeInput {
   readonly previous: Manifests;
+  readonly next: Manifests;
   /** The apps whose contents are all in the manifests. */
   readonly rendered: ReadonlySet<Key>;
   readonly argo: ArgoSettings;
@@ -45,7 +44,7 @@ export class CascadeContext {
   readonly previous: Manifests;
   readonly argo: ArgoSettings;
   readonly rendered: ReadonlySet<Key>;
-  next: Manifests = new Map();
+  readonly next: Manifests;
   readonly successors = new Successors();
   /** The apps that the successor of what held them deploys again. */
   readonly redeployed = new Set<Key>();
@@ -60,11 +59,12 @@ export class CascadeContext {
   constructor(
     cluster: SimulatedCluster,
     remover: Remover,
-    { previous, rendered, argo }: CascadeInput,
+    { previous, next, rendered, argo }: CascadeInput,
   ) {
     this.cluster = cluster;
     this.remover = remover;
     this.previous = previous;
+    this.next = next;
     this.rendered = rendered;
     this.argo = argo;
   }

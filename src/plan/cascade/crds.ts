@@ -36,10 +36,10 @@ export async function onCrdDeleted(
   removal: Removal,
   context: CascadeContext,
 ): Promise<void> {
-  for (const each of resourcesOf(crd, context))
-    await context.remove(each, appRemovals.defined(crd, removal));
+  const resources = resourcesOf(crd, context);
+  for (const each of resources) await context.remove(each, appRemovals.defined(crd, removal));
   const { held, cluster } = context;
-  const unseen = resourcesOf(crd, context).find(
+  const unseen = resources.find(
     (each) =>
       operatorOf(each) &&
       !getByKey(cluster.beforeChange, keyOf(each)) &&

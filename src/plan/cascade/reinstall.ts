@@ -1,11 +1,11 @@
 // What a release finds when it is installed again. Its new manifests are unknown, so the old objects stand in for them.
-import { setsMaking } from "../../ecosystem/apps/flux.ts";
 import type { Target } from "../../ecosystem/apps/app.ts";
 import type { AppDeletion } from "../../findings/data-deleted/by-app.ts";
 import { sizeOf } from "../../findings/words.ts";
 import { valueAt } from "../../model/json.ts";
 import { idOf, type Key, keyFor, keyOf } from "../../model/keys.ts";
 import { is, isWorkload } from "../../model/kinds.ts";
+import { hasSpec } from "../../model/metadata.ts";
 import type { Claim, KubeObject, StatefulSet } from "../../model/objects.ts";
 import { claimIdsOf, isBound } from "../../model/storage.ts";
 import { volumeOf } from "../../rules/indexes.ts";
@@ -13,10 +13,11 @@ import {
   claimsFor,
   eachOrdinal,
   ordinalsOf,
+  setsMaking,
   withoutOrdinal,
 } from "../../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
-import { type CascadeContext, hasSpec } from "./context.ts";
+import type { CascadeContext } from "./context.ts";
 import type { HeldObject } from "./held-objects.ts";
 
 /** Where the manifests hold a workload, they say what becomes of it. */

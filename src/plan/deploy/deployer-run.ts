@@ -14,7 +14,7 @@ import {
 } from "../../ecosystem/deployers/deployers.ts";
 import type { ObjectDeployers } from "../../ecosystem/deployers/object-deployers.ts";
 import type { Forcing } from "../../ecosystem/deployers/rules.ts";
-import { createsNamespace, forcingOf, appOf, isAppOrCrd } from "../../ecosystem/apps/index.ts";
+import { createsNamespace, forcingOf, appOf } from "../../ecosystem/apps/index.ts";
 import { isPending } from "../../rules/indexes.ts";
 import { podsOfOwner } from "../../rules/workloads/owners.ts";
 import { Applier } from "./applier.ts";
@@ -40,11 +40,11 @@ export class DeployerRun {
   readonly #deployers: ObjectDeployers;
   readonly #settings: PlanSettings;
   readonly #helm: HelmCommand;
-  #apps: ReadonlyMap<Key, RawObject> = new Map();
   readonly applier: Applier;
   readonly remover: Remover;
   readonly cascade: Cascade;
   readonly #previous: ReadonlyMap<Key, RawObject>;
+  readonly #next: ReadonlyMap<Key, RawObject>;
   readonly #unchanged: ReadonlySet<Key>;
   /** What the deployer leaves in the cluster though the manifests have dropped it, and why. */
   readonly kept = new Map<Key, string>();
@@ -52,23 +52,21 @@ export class DeployerRun {
   constructor(
     cluster: SimulatedCluster,
     deployers: ObjectDeployers,
-    {
-      previous = [],
-      rendered = new Set(),
-      unchanged = new Set(),
-    }: Partial<Pick<PlanObjects, "previous" | "rendered" | "unchanged">> = {},
+    { byKey, rendered, unchanged }: Pick<PlanObjects, "byKey" | "rendered" | "unchanged">,
     settings: PlanSettings = {},
   ) {
     this.#cluster = cluster;
     this.#deployers = deployers;
     this.applier = new Applier(cluster);
     this.remover = new Remover(cluster);
-    this.#previous = new Map(previous.map((object) => [keyOf(object), object]));
+    this.#previous = byKey.previous;
+    this.#next = byKey.apply;
     this.#unchanged = unchanged;
     this.#settings = settings;
     this.#helm = new HelmCommand(cluster.loaded, deployers, this.#previous, settings);
     this.cascade = new Cascade(cluster, this.remover, {
       previous: this.#previous,
+      next: this.#next,
       rendered,
       argo: deployers.argo,
     });
@@ -78,7 +76,6 @@ export class DeployerRun {
   async run(manifests: readonly RawObject[], { isSetup = false } = {}): Promise<void> {
     const { applier } = this;
     const isUpgrade = this.#previous.size > 0 || manifests.some((each) => applier.storedFor(each));
-    this.#apps = new Map(manifests.filter(isAppOrCrd).map((each) => [keyOf(each), each]));
     const applied: RawObject[] = [];
     const waiting: RawObject[] = [];
     const retried: RawObject[] = [];
@@ -89,7 +86,7 @@ export class DeployerRun {
       if (result === "waits") waiting.push(manifest);
       if (result === "retries") retried.push(manifest);
     }
-    if (!isSetup) await this.cascade.followChanges(manifests);
+    if (!isSetup) await this.cascade.followChanges();
     await this.#prune(manifests);
     await this.#pruneByLabel();
     await this.cascade.settle();
@@ -110,7 +107,7 @@ export class DeployerRun {
   async #createNamespace(manifest: RawObject): Promise<void> {
     const { namespace: name } = manifest.metadata;
     const named = appOf(decodeManifest(manifest));
-    const app = named && this.#apps.get(keyOf(named));
+    const app = named && this.#next.get(keyOf(named));
     const isGone =
       name !== undefined && this.#cluster.store.presence("Namespace", name) === "absent";
     if (!isGone || !app || !createsNamespace(app)) return;
@@ -123,7 +120,7 @@ export class DeployerRun {
     if (forceReplace) return { force: "--force-replace", replace: "--force-replace" };
     const name = appOf(decodeManifest(manifest)) ?? appOf(stored);
     const app =
-      name && (this.#apps.get(keyOf(name)) ?? getByKey(this.#cluster.loaded, keyOf(name)));
+      name && (this.#next.get(keyOf(name)) ?? getByKey(this.#cluster.loaded, keyOf(name)));
     return { ...(app && forcingOf(app)), ...(force && { force: "--force" }) };
   }
 
@@ -176,21 +173,20 @@ export class DeployerRun {
     const dropped = [...this.#previous.values()].filter((each) =>
       current.has(keyOf(each)) ? racingAppOf(each, context) : !isLeftToApp(each, context),
     );
-    const written = new Map(manifests.map((each) => [keyOf(each), decodeManifest(each)]));
     for (const previous of dropped.sort(volumesLast)) {
       const stored =
         previous.metadata.name && this.#cluster.store.get(kindOf(previous), idOf(previous));
       if (!stored || isAssumed(stored)) continue;
       const { deployer, isAssumed: isGuess } = this.#deployers.choiceFor(decodeManifest(previous));
       const isMoved = current.has(keyOf(previous));
-      const hook = !isMoved && written.get(keyOf(previous));
+      const hook = !isMoved && this.#next.get(keyOf(previous));
       // What moves to another app may be pruned before its new manifest, with any new mark, is applied.
       const live = (isMoved && getByKey(this.#cluster.beforeChange, keyOf(stored))) || stored;
       const result = pruneResult(deployer, decodeManifest(previous), live);
       if (result.kind === "kept") this.kept.set(keyOf(stored), result.because);
       else {
         const removal = hook
-          ? removals.becameHook(stored, becameHook(deployer, hook))
+          ? removals.becameHook(stored, becameHook(deployer, decodeManifest(hook)))
           : removals.pruned(stored, deployer, result.ignoredMark, isGuess);
         await prune(stored, removal, context);
       }

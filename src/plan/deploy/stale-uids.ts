@@ -96,16 +96,15 @@ function orphanedObject(
 export function findDeletedOnApply(
   cluster: SimulatedCluster,
   applier: Applier,
-  { apply, previous }: PlanObjects,
+  { apply, previous, byKey }: PlanObjects,
 ): DeletedOnApply {
   const volumes: ReclaimedVolume[] = [];
   const orphans: OrphanedObject[] = [];
-  const written = new Map(previous?.map((each) => [keyOf(each), each]));
   for (const manifest of apply.filter((each) => storageKinds.has(kindOf(each)))) {
     const key = keyOf(manifest);
     const object = applier.accepted.get(key);
     if (!object) continue;
-    const last = written.get(key);
+    const last = byKey.previous.get(key);
     const earlier = getByKey(cluster.loaded, key) ?? (last && decodeManifest(last));
     const reclaimed = is("PersistentVolume", object) && reclaimedVolume(object, earlier, cluster);
     if (reclaimed) volumes.push(reclaimed);

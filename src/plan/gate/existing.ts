@@ -96,8 +96,8 @@ export class Baseline {
       for (const key of outline.subjects)
         if (!this.#scales.has(key)) this.#scales.set(key, scaleOf(key, store));
     }
-    this.#previous = new Map(objects.previous?.map((object) => [keyOf(object), object]));
-    this.#applied = new Map(objects.apply.map((object) => [keyOf(object), object]));
+    this.#previous = objects.byKey.previous;
+    this.#applied = objects.byKey.apply;
     this.#release = cluster.release;
     for (const [key, object] of this.#previous) {
       const stored = getByKey(store, key);

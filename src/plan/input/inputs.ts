@@ -23,6 +23,8 @@ export interface PlanObjects {
   readonly state: readonly KubeObject[];
   readonly apply: readonly RawObject[];
   readonly previous: readonly RawObject[] | undefined;
+  /** Of an object that is written twice, the last copy. */
+  readonly byKey: Readonly<Record<"apply" | "previous", ReadonlyMap<Key, RawObject>>>;
   /** The apps whose contents are all in the manifests. */
   readonly rendered: ReadonlySet<Key>;
   readonly unchanged: ReadonlySet<Key>;
@@ -110,6 +112,10 @@ function withClaimUids(state: KubeObject[]): KubeObject[] {
   });
 }
 
+function objectsByKey(manifests: readonly Manifest[] = []): Map<Key, RawObject> {
+  return new Map(manifests.map(({ object }) => [keyOf(object), object]));
+}
+
 export function prepareObjects(
   input: PlanInput,
   namespace: string,
@@ -138,6 +144,7 @@ export function prepareObjects(
     state,
     apply: apply.map(({ object }) => object),
     previous: previous?.map(({ object }) => object),
+    byKey: { apply: objectsByKey(apply), previous: objectsByKey(previous) },
     rendered: new Set(input.rendered),
     unchanged: new Set(input.unchanged),
     dumps: input.dumps,

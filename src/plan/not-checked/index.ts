@@ -1,16 +1,14 @@
 import type { ChangeRecord } from "../change-record.ts";
 import type { PlanObjects } from "../input/inputs.ts";
 import { noteUnseenDeletions } from "./deletions.ts";
-import { EarlierVersions } from "./earlier-versions.ts";
 import { noteUnlistedKinds } from "./input.ts";
 import { noteUnknownResources } from "./resources.ts";
 import { noteUnrendered } from "./unrendered.ts";
 
 /** Call it after the change: the cascade and the operators have more to say, and an object's first message counts. */
 export function noteNotFollowed(record: ChangeRecord, objects: PlanObjects): void {
-  const earlier = new EarlierVersions(objects);
-  noteUnrendered(record.cluster, objects, earlier);
-  noteUnknownResources(record, objects, earlier);
+  noteUnrendered(record.cluster, objects);
+  noteUnknownResources(record, objects);
   noteUnlistedKinds(record, objects);
   noteUnseenDeletions(record);
 }

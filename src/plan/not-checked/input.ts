@@ -47,16 +47,12 @@ function isSameResource(
 /** The previous manifests that the API server would refuse, so that the plan starts without them. */
 export function noteRefusedPrevious(
   rejected: readonly RejectedObject[],
-  { previous = [], apply }: PlanObjects,
+  { byKey }: PlanObjects,
   { assumptions }: SimulatedCluster,
 ): void {
-  if (rejected.length === 0) return;
-  const [before, after] = [previous, apply].map(
-    (side) => new Map(side.map((each) => [keyOf(each), each])),
-  );
   for (const { object, owner, verdict } of rejected) {
     const key = keyOf(owner ?? object);
-    const [last, next] = [before?.get(key), after?.get(key)];
+    const [last, next] = [byKey.previous.get(key), byKey.apply.get(key)];
     // An unchanged object is refused again, which is a finding of its own.
     if (!last || (next && isSameResource(last, next))) continue;
     const fields = listed([...new Set(verdict.problems.flatMap(({ field }) => field ?? []))]);

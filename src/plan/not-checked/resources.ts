@@ -26,7 +26,7 @@ import type { ChangeRecord } from "../change-record.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import type { PlanObjects } from "../input/inputs.ts";
 import { mayManageStorage } from "../../ecosystem/unknown-kinds.ts";
-import type { EarlierVersions } from "./earlier-versions.ts";
+import { earlierVersion } from "./earlier-version.ts";
 
 function isUnknown(object: RawObject): boolean {
   return mayManageStorage(object) && !isAppOrCrd(object);
@@ -160,17 +160,22 @@ function noteDeleted(
 
 export function noteUnknownResources(
   { cluster, remover }: ChangeRecord,
-  { apply, previous }: PlanObjects,
-  earlier: EarlierVersions,
+  objects: PlanObjects,
 ): void {
+  const { apply, previous } = objects;
   for (const manifest of apply.filter((each) => isUnknown(each) && !renderingFields(each)))
-    noteApplied(manifest, earlier.of(keyOf(manifest)), previous !== undefined, cluster);
+    noteApplied(
+      manifest,
+      earlierVersion(keyOf(manifest), objects),
+      previous !== undefined,
+      cluster,
+    );
 
   let owned: OwnedClaims | undefined;
   for (const { key, before: resource } of cluster.beforeChange.entries) {
     const removal = resource && kindOf(resource) === "Other" && remover.removalOf(key);
     if (!removal) continue;
-    const written = earlier.of(key);
+    const written = earlierVersion(key, objects);
     if (isUnknown(written ?? { ...resource }))
       noteDeleted(resource, written, removal, () => (owned ??= new OwnedClaims(cluster)), cluster);
   }

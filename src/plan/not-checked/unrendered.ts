@@ -11,7 +11,7 @@ import { describeKey, type Key, keyOf, withoutGroup } from "../../model/keys.ts"
 import type { RawObject } from "../../model/objects.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import type { PlanObjects } from "../input/inputs.ts";
-import type { EarlierVersions } from "./earlier-versions.ts";
+import { earlierVersion } from "./earlier-version.ts";
 
 const RISK = "What it deploys may add, rename or drop claims, or mount them elsewhere.";
 const FIX =
@@ -25,18 +25,14 @@ function contentOf(object: RawObject | undefined): unknown {
 }
 
 /** Deleting one is followed by the cascade. */
-export function noteUnrendered(
-  { assumptions }: SimulatedCluster,
-  { apply, rendered }: PlanObjects,
-  earlier: EarlierVersions,
-): void {
+export function noteUnrendered({ assumptions }: SimulatedCluster, objects: PlanObjects): void {
+  const { apply, byKey, rendered } = objects;
   const others = apply.filter((each) => renderingFields(each) ?? revisionFields(each));
   if (others.length === 0) return;
-  const applied = new Map(apply.map((each) => [keyOf(each), each]));
   const hasChanged = (key: Key): boolean => {
-    const [last, next] = [earlier.of(key), applied.get(key)];
+    const [last, next] = [earlierVersion(key, objects), byKey.apply.get(key)];
     return (
-      (next ? last !== undefined : earlier.isInManifests(key)) &&
+      (next ? last !== undefined : byKey.previous.has(key)) &&
       !isDeepStrictEqual(contentOf(last), contentOf(next))
     );
   };
@@ -51,7 +47,7 @@ export function noteUnrendered(
         cause: `${cause}. ${RISK}`,
         fix: FIX,
       });
-    const before = earlier.of(key);
+    const before = earlierVersion(key, objects);
     if (!renderingFields(manifest)) {
       // What deploys from a source speaks for it.
       if (!used.has(key) && hasChanged(key)) note("changes", "It points to another revision");

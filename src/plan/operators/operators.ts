@@ -6,7 +6,7 @@ import {
   type ReleasedClaim,
   type UnappliedChange,
 } from "../../ecosystem/operators/change.ts";
-import type { ClaimGroup, Resource } from "../../ecosystem/operators/operator.ts";
+import type { ClaimGroup } from "../../ecosystem/operators/operator.ts";
 import {
   claimsOf,
   contextOf,
@@ -28,22 +28,12 @@ import {
   splitKey,
 } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import { isDeleting } from "../../model/metadata.ts";
+import { hasSpec, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import { dependentsOf } from "../../rules/workloads/owners.ts";
-import { claimsFor as claimsOfSet } from "../../rules/workloads/stateful-set.ts";
-import {
-  Consumers,
-  detachFromPods,
-  scaleDownPast,
-  setsMaking,
-  type OperatorCluster,
-} from "./pods.ts";
-
-/** A state may show only a resource's metadata, or only an owner reference to it. */
-export const hasSpec = (object: KubeObject | undefined): object is Resource =>
-  (object as Resource | undefined)?.spec !== undefined;
+import { claimsFor as claimsOfSet, setsMaking } from "../../rules/workloads/stateful-set.ts";
+import { Consumers, detachFromPods, scaleDownPast, type OperatorCluster } from "./pods.ts";
 
 /** Plays the operators: it makes, grows and deletes the claims of their resources in a simulated cluster. */
 export class Operators {

@@ -5,15 +5,11 @@ import { idOf, keyOfOwner, splitKey } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { controllerKindOf, controllerOf, isDeleting } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
-import type { Claim, Pod, PodSpec, StatefulSet, KubeObject } from "../../model/objects.ts";
+import type { Claim, Pod, PodSpec, KubeObject } from "../../model/objects.ts";
 import { claimIdsOf } from "../../model/storage.ts";
 import { nextClaimStep } from "../../rules/binding/claim-step.ts";
 import { ALL, podsOfClaim, unboundClaims } from "../../rules/indexes.ts";
-import {
-  ordinalOf,
-  setsOfClaimPrefix,
-  withoutOrdinal,
-} from "../../rules/workloads/stateful-set.ts";
+import { ordinalOf, setsMaking } from "../../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
 import type { SimulationState } from "../../engine/simulation/state.ts";
 import type { CheckContext } from "../../findings/finding.ts";
@@ -71,11 +67,6 @@ export class Consumers {
     this.#pods = waiting.map((claim) => store.insert(consumerOf(claim)));
     return last.length + waiting.length > 0;
   }
-}
-
-/** The state's StatefulSets whose templates make the claim. */
-export function setsMaking(store: MemoryStore, claim: Claim): StatefulSet[] {
-  return setsOfClaimPrefix(store, withoutOrdinal(idOf(claim)) ?? "");
 }
 
 /** Scales the state's StatefulSet down past a claim. Its own retention policy then applies. */

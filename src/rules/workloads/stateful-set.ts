@@ -7,8 +7,8 @@
  * Upstream: getPersistentVolumeClaims and updateClaimOwnerRefForSetAndPod in
  * pkg/controller/statefulset/stateful_set_utils.go
  */
-import { siblingId } from "../../model/keys.ts";
-import { kindOf } from "../../model/kinds.ts";
+import { idOf, siblingId } from "../../model/keys.ts";
+import { is, kindOf } from "../../model/kinds.ts";
 import { controllerOf, ownerReferenceTo, withMetadata } from "../../model/metadata.ts";
 import type {
   Claim,
@@ -20,7 +20,7 @@ import type {
   StatefulSet,
 } from "../../model/objects.ts";
 import type { Release } from "../../model/release/release.ts";
-import { index } from "../../model/view.ts";
+import { index, type View } from "../../model/view.ts";
 import { replicasOf } from "./rollout.ts";
 
 export type ClaimTemplate = NonNullable<StatefulSet["spec"]["volumeClaimTemplates"]>[number];
@@ -133,4 +133,10 @@ export function withRetention(
   return withMetadata(claim, {
     ownerReferences: ownerReferences.length > 0 ? ownerReferences : undefined,
   });
+}
+
+/** The StatefulSets whose templates make this object, if it is a claim. */
+export function setsMaking(view: View, object: KubeObject): StatefulSet[] {
+  const prefix = is("PersistentVolumeClaim", object) && withoutOrdinal(idOf(object));
+  return prefix ? setsOfClaimPrefix(view, prefix) : [];
 }
