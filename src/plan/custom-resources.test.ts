@@ -140,6 +140,20 @@ test("the exported store finds a custom resource without its group, unless two f
   expect(store.presence("Other", "cluster/default/other")).toBe("absent");
 });
 
+test("the exported store lists and announces ids without the group, unless two fit", () => {
+  const store = new MemoryStore({ clock: { nowMs: () => 0 } });
+  const announced: string[] = [];
+  store.watch(({ id }) => announced.push(id));
+  store.load(postgres);
+  expect([...store.ids("Other")]).toEqual(["cluster/default/db"]);
+  store.unload("Other", "cluster/default/db");
+  expect(announced).toEqual(["cluster/default/db", "cluster/default/db"]);
+
+  store.load(postgres);
+  store.load(machines);
+  expect([...store.ids("Other")].map((id) => store.get("Other", id))).toEqual([postgres, machines]);
+});
+
 test("a memory cluster does not take a built-in object for a custom one of its name", async () => {
   const cluster = memoryCluster({ objects: [resource("serving.knative.dev/v1", "Service")] });
   const found = () => cluster.store.get("Other", "service/default/db")?.apiVersion;

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { catalogue } from "../../findings/catalogue.ts";
+import { worstFirst } from "../../findings/merge.ts";
 import { runPlan } from "../../plan/run.ts";
 import { exampleOf, planOf } from "./examples.ts";
 import files from "./finding-files.ts";
@@ -42,7 +43,10 @@ test.each(codes)(
 );
 
 test("the table in docs/reference/findings.md is that of the catalogue (`--update` writes it)", async () => {
-  const rows = Object.values(catalogue).map(({ code, severity, otherSeverity, title }) => {
+  const sorted = Object.values(catalogue).sort(
+    (a, b) => worstFirst(a, b) || (a.code < b.code ? -1 : 1),
+  );
+  const rows = sorted.map(({ code, severity, otherSeverity, title }) => {
     const severities = otherSeverity ? `${severity}; ${otherSeverity}` : severity;
     return `| \`${code}\` | ${severities} | ${title} |\n`;
   });

@@ -1,4 +1,4 @@
-import { type Key, keyFor, keyOf, keyOfOwner, splitKey } from "../../model/keys.ts";
+import { type Key, keyOf, keyOfOwner, splitKey } from "../../model/keys.ts";
 import { allKinds, is, type Kind } from "../../model/kinds.ts";
 import { isDeleting, withMetadata } from "../../model/metadata.ts";
 import type { KubeObject, OwnerReference } from "../../model/objects.ts";
@@ -41,7 +41,7 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
 
   function onChange(kind: Kind, { id, before, after }: ObjectChange, queue: Queue): void {
     if (!before || after) return;
-    const key = keyFor(kind, id);
+    const key = keyOf(before);
     const dependents = [
       ...dependentsOf(store, key),
       ...(kind === "Deployment" ? podsOfOwner(store, key) : []),

@@ -210,14 +210,14 @@ export class MemoryStore implements Store {
   }
 }
 
-/** A store that also finds a custom resource by its id without the group, if only one has that id. */
+/** The exported store. A custom resource's id has its group only where two objects differ in nothing else. */
 export class PublicMemoryStore extends MemoryStore {
   /** By the id without its group. Deleted objects stay, for `presence`. */
   readonly #fullIds = new Map<Id, Set<Id>>();
 
   constructor(options: MemoryStoreOptions) {
     super(options);
-    this.watch(({ kind, id }) => {
+    super.watch(({ kind, id }) => {
       if (kind !== "Other") return;
       const bare = withoutGroup(id);
       this.#fullIds.set(bare, (this.#fullIds.get(bare) ?? new Set<Id>()).add(id));
@@ -232,8 +232,24 @@ export class PublicMemoryStore extends MemoryStore {
     return super.presence(kind, this.#fullId(kind, id));
   }
 
+  override ids(kind: Kind): Iterable<Id> {
+    const ids = super.ids(kind);
+    return kind === "Other" ? Array.from(ids, (id) => this.#shortId(id)) : ids;
+  }
+
+  override watch(listener: (event: StoreEvent) => void): () => void {
+    return super.watch((event) =>
+      listener(event.kind === "Other" ? { ...event, id: this.#shortId(event.id) } : event),
+    );
+  }
+
   override unload(kind: Kind, id: Id): void {
     super.unload(kind, this.#fullId(kind, id));
+  }
+
+  #shortId(id: Id): Id {
+    const bare = withoutGroup(id);
+    return this.#fullId("Other", bare) === id ? bare : id;
   }
 
   #fullId(kind: Kind, id: Id): Id {
