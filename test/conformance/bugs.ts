@@ -75,9 +75,7 @@ export const bugs: Row[] = [
     "failed",
     /content_source/,
     () => ({
-      CreateVolume: async ({ sound }) => ({
-        volume: { ...(await sound()).volume, source: undefined },
-      }),
+      CreateVolume: async ({ sound }) => ({ ...(await sound()), source: undefined }),
     }),
   ],
   [
@@ -129,9 +127,9 @@ export const bugs: Row[] = [
     /a pod would not see the full size/,
     () => ({
       async CreateVolume({ sound, toy }) {
-        const { volume } = await sound();
+        const volume = await sound();
         truncateSync(toy.disk(volume.volumeId), Number(rawBlock.sizeBytes));
-        return { volume };
+        return volume;
       },
     }),
     rawBlock,

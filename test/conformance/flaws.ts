@@ -26,7 +26,7 @@ export const lenient = (method, reply = (_call) => ({})): Bug => ({
   [method]: (call) => call.sound().catch(() => reply(call)),
 });
 export const ignoresDifference = () =>
-  lenient("CreateVolume", ({ toy, request }) => ({ volume: known(toy, request) }));
+  lenient("CreateVolume", ({ toy, request }) => known(toy, request));
 export const forgetsName = (method, applies): Bug => ({
   [method]: (call) => call.sound(applies(call) ? { name: `${Math.random()}` } : {}),
 });
@@ -34,7 +34,7 @@ export const losesData = (method, applies = (_call) => true): Bug => ({
   [method]: async (call) => {
     const isHit = applies(call);
     const reply = await call.sound();
-    if (isHit) call.toy.wipe(reply?.volume?.volumeId ?? call.request.volumeId);
+    if (isHit) call.toy.wipe(reply?.volumeId ?? call.request.volumeId);
     return reply;
   },
 });

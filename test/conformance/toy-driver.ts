@@ -4,10 +4,8 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { CsiError, type StatusCode } from "../../src/csi/errors.ts";
-import * as pb from "../../src/csi/grpc/generated/csi_pb.ts";
-import { route } from "../../src/csi/grpc/routes.ts";
-import { listen } from "../../src/csi/grpc/server.ts";
-import { enumValues } from "../../src/csi/grpc/wire.ts";
+import { controllerCalls, identityCalls, nodeCalls } from "../../src/csi/grpc/calls.ts";
+import { listen, route } from "../../src/csi/grpc/server.ts";
 import { KeyedMutex } from "../../src/csi/keyed-mutex.ts";
 
 export function refuse(code: StatusCode, message = "refused"): never {
@@ -26,7 +24,7 @@ export function isOpen(path: string) {
   });
 }
 
-const zone = { segments: { zone: "a" } };
+const zone = { zone: "a" };
 const shared = ["EXPAND_VOLUME", "SINGLE_NODE_MULTI_WRITER"];
 
 export class Toy {
@@ -104,31 +102,18 @@ export class Toy {
   readonly handlers = {
     Probe: () => ({ ready: true }),
     GetPluginInfo: () => ({ name: "toy.example.com", version: "1 <&>" }),
-    GetPluginCapabilities: () => ({
-      capabilities: enumValues(pb.PluginFeature, [
-        "CONTROLLER_SERVICE",
-        "VOLUME_ACCESSIBILITY_CONSTRAINTS",
-      ]).map((type) => ({ service: { type } })),
-    }),
-    ControllerGetCapabilities: () => ({
-      capabilities: enumValues(pb.ControllerFeature, this.features.controller).map((type) => ({
-        rpc: { type },
-      })),
-    }),
-    NodeGetCapabilities: () => ({
-      capabilities: enumValues(pb.NodeFeature, this.features.node).map((type) => ({
-        rpc: { type },
-      })),
-    }),
+    GetPluginCapabilities: () => ["CONTROLLER_SERVICE", "VOLUME_ACCESSIBILITY_CONSTRAINTS"],
+    ControllerGetCapabilities: () => this.features.controller,
+    NodeGetCapabilities: () => this.features.node,
     NodeGetInfo: () => ({ nodeId: "node-1", topology: zone }),
     CreateVolume: ({ name, range, parameters, capabilities, source, topology }) => {
-      const from = source?.snapshot?.id ?? source?.volume?.id;
+      const from = source?.snapshotId ?? source?.volumeId;
       const isBlock = !capabilities[0].mount;
-      const spec = { parameters, from, isBlock, zone: topology?.requisite[0].segments.zone };
+      const spec = { parameters, from, isBlock, zone: topology?.requisite[0].zone };
       const old = [...this.volumes.values()].find((each) => each.name === name);
       if (old) {
         const fits = old.capacityBytes >= range.requiredBytes && isDeepStrictEqual(old.spec, spec);
-        return fits ? { volume: old } : refuse("ALREADY_EXISTS");
+        return fits ? old : refuse("ALREADY_EXISTS");
       }
       if (from && !this.volumes.has(from) && !this.snapshots.has(from)) refuse("NOT_FOUND");
       const volumeId = this.copy("vol", from);
@@ -142,7 +127,7 @@ export class Toy {
       };
       this.volumes.set(volumeId, volume);
       this.#fitDisk(volumeId);
-      return { volume };
+      return volume;
     },
     DeleteVolume: ({ volumeId }) => {
       if (this.volumes.get(volumeId)?.nodeId) refuse("FAILED_PRECONDITION", "still attached");
@@ -151,14 +136,14 @@ export class Toy {
     ListVolumes: ({ startingToken }) => {
       const rest = [...this.volumes.values()].slice(Number(startingToken));
       const nextToken = rest.length > 1 ? `${Number(startingToken) + 1}` : "";
-      return { entries: rest.slice(0, 1).map((volume) => ({ volume })), nextToken };
+      return { entries: rest.slice(0, 1), nextToken };
     },
     ValidateVolumeCapabilities: ({ capabilities }) =>
       capabilities[0].mount ? { confirmed: {} } : {},
     ControllerPublishVolume: ({ volumeId, nodeId }) => {
       const volume = this.volume(volumeId);
       if ((volume.nodeId ??= nodeId) !== nodeId) refuse("FAILED_PRECONDITION");
-      return { publishContext: { device: volumeId } };
+      return { device: volumeId };
     },
     ControllerUnpublishVolume: ({ volumeId, nodeId }) => {
       if (this.volumes.get(volumeId)?.nodeId === nodeId) this.volume(volumeId).nodeId = undefined;
@@ -171,14 +156,14 @@ export class Toy {
     ControllerModifyVolume: ({ volumeId }) => void this.volume(volumeId),
     CreateSnapshot: ({ name, volumeId }) => {
       const old = [...this.snapshots.values()].find((each) => each.name === name);
-      if (old) return { snapshot: { ...old, readyToUse: true } };
+      if (old) return { ...old, readyToUse: true };
       const snapshot = { name, volumeId, snapshotId: this.copy("snap", volumeId) };
       this.snapshots.set(snapshot.snapshotId, snapshot);
-      return { snapshot };
+      return snapshot;
     },
     DeleteSnapshot: ({ snapshotId }) => void this.snapshots.delete(snapshotId),
     ListSnapshots: () => ({
-      entries: [...this.snapshots.values()].map((snapshot) => ({ snapshot })),
+      entries: [...this.snapshots.values()],
     }),
     NodeStageVolume: (request) => {
       const { volumeId, stagingPath, publishContext } = request;
@@ -201,9 +186,9 @@ export class Toy {
     },
     NodeUnpublishVolume: ({ targetPath }) => this.#clear(targetPath, targetPath),
     NodeExpandVolume: ({ volumeId }) => this.#fitDisk(volumeId),
-    NodeGetVolumeStats: ({ volumeId }) => ({
-      usage: [{ unit: pb.Unit.BYTES, total: this.volume(volumeId).capacityBytes }],
-    }),
+    NodeGetVolumeStats: ({ volumeId }) => [
+      { unit: "BYTES", total: this.volume(volumeId).capacityBytes },
+    ],
   };
 }
 
@@ -226,9 +211,9 @@ export async function serveToy(
 ) {
   const toy = new Toy(folder);
   const turns = new KeyedMutex();
-  const methods = [pb.Identity, pb.Controller, pb.Node].flatMap((service) => service.methods);
+  const methods = [identityCalls, controllerCalls, nodeCalls].flatMap(Object.values);
   const routes = methods.map((method) =>
-    route(method, async (request, signal) => {
+    route(method, async (request = {}, signal) => {
       toy.requests.push([method.name, request]);
       const sound = (changes = {}) =>
         turns.run(request.name || request.volumeId || "", undefined, async () => {

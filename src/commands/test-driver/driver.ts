@@ -1,18 +1,17 @@
-import type {
-  DescMessage,
-  DescMethodUnary,
-  MessageInitShape,
-  MessageShape,
-} from "@bufbuild/protobuf";
 import { UsageError } from "../../model/errors.ts";
 import type { CreatedVolume, CsiController, DriverInfo, VolumeCapability } from "../../csi/csi.ts";
 import { CsiError } from "../../csi/errors.ts";
+import { controllerCalls } from "../../csi/grpc/calls.ts";
 import { Channel } from "../../csi/grpc/channel.ts";
 import { connectDriver } from "../../csi/grpc/client.ts";
-import { controllerClient, nodeClient } from "../../csi/grpc/service-clients.ts";
+import type { Method } from "../../csi/grpc/protobuf.ts";
+import {
+  checkedSnapshot,
+  checkedVolume,
+  controllerClient,
+  nodeClient,
+} from "../../csi/grpc/service-clients.ts";
 import { socketPathOf } from "../../csi/grpc/endpoint.ts";
-import { Controller } from "../../csi/grpc/generated/csi_pb.ts";
-import { capabilityToWire, snapshotFromWire, volumeFromWire } from "../../csi/grpc/wire.ts";
 import type { CsiNodeService, NodeInfo } from "../../csi/node.ts";
 import { redactor } from "./redact.ts";
 import type { TestDriverSettings } from "./settings.ts";
@@ -24,11 +23,12 @@ import type { TestDriverSettings } from "./settings.ts";
 class NoRetryChannel extends Channel {
   nextDeadlineMs: number | undefined;
 
-  override call<In extends DescMessage, Out extends DescMessage>(
-    method: DescMethodUnary<In, Out>,
-    request: MessageInitShape<In>,
-  ): Promise<MessageShape<Out>> {
-    return super.call(method, request, { timeoutMs: this.nextDeadlineMs, noRetry: true });
+  override call<Asked, Reply>(
+    method: Method<Asked, unknown, never, Reply>,
+    request: NoInfer<Asked>,
+    signal?: AbortSignal,
+  ): Promise<Reply> {
+    return super.call(method, request, signal, { timeoutMs: this.nextDeadlineMs, noRetry: true });
   }
 }
 
@@ -46,9 +46,9 @@ async function everyPage<T>(
 
 async function volumesOn(channel: Channel): Promise<CreatedVolume[]> {
   const entries = await everyPage((startingToken) =>
-    channel.call(Controller.method.listVolumes, { startingToken }),
+    channel.call(controllerCalls.listVolumes, { startingToken }),
   );
-  return entries.map(volumeFromWire);
+  return entries.map(checkedVolume);
 }
 
 interface NodeDetails extends NodeInfo {
@@ -107,15 +107,15 @@ export class DriverUnderTest {
   async snapshotIdsOf(volumeId: string): Promise<string[]> {
     const secrets = this.settings.secrets.snapshotter;
     const entries = await everyPage((startingToken) =>
-      this.#control.call(Controller.method.listSnapshots, { startingToken, volumeId, secrets }),
+      this.#control.call(controllerCalls.listSnapshots, { startingToken, volumeId, secrets }),
     );
-    const snapshots = entries.map(snapshotFromWire).filter((each) => each.volumeId === volumeId);
+    const snapshots = entries.map(checkedSnapshot).filter((each) => each.volumeId === volumeId);
     return snapshots.map(({ snapshotId }) => snapshotId);
   }
 
   async confirms(volumeId: string, capability: VolumeCapability): Promise<boolean> {
-    const request = { volumeId, capabilities: [capabilityToWire(capability)] };
-    const reply = await this.#control.call(Controller.method.validateVolumeCapabilities, request);
+    const request = { volumeId, capabilities: [capability] };
+    const reply = await this.#control.call(controllerCalls.validate, request);
     return reply.confirmed !== undefined;
   }
 

@@ -236,9 +236,9 @@ test("no report holds a secret or a parameter that the driver echoes", async () 
   };
   const bug = {
     CreateVolume: async ({ sound, toy }) => {
-      const { volume } = await sound();
+      const volume = await sound();
       toy.volumes.set("host#tank/blue#1", volume);
-      return { volume: { ...volume, volumeId: "host#tank/blue#1" } };
+      return { ...volume, volumeId: "host#tank/blue#1" };
     },
     ControllerPublishVolume: () =>
       refuse("INTERNAL", "tank/blue 77x hunter2 swordfish line one\nline two"),

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { folderWith } from "../../../test/cli/run.ts";
 import { Channel } from "../grpc/channel.ts";
-import { Controller } from "../grpc/generated/csi_pb.ts";
+import { controllerCalls } from "../grpc/calls.ts";
 import { routesOf } from "../grpc/routes.ts";
 import { listen } from "../grpc/server.ts";
 import { openDriver } from "./driver.ts";
@@ -169,10 +169,10 @@ test("a page of volumes goes on where the last ended, though its first has gone"
   const channel = new Channel(`${driver.stateDir}/s`);
   onTestFinished(() => (channel.close(), listener.stop()));
   const list = (startingToken) =>
-    channel.call(Controller.method.listVolumes, { maxEntries: 2, startingToken });
+    channel.call(controllerCalls.listVolumes, { maxEntries: 2, startingToken });
   const first = await list("");
   await driver.controller.deleteVolume({ volumeId: ids[2] });
   const second = await list(first.nextToken);
-  const listed = [...first.entries, ...second.entries].map((entry) => entry.volume.volumeId);
+  const listed = [...first.entries, ...second.entries].map((entry) => entry.volumeId);
   expect([listed, second.nextToken]).toEqual([ids.toSpliced(2, 1), ""]);
 });

@@ -1,30 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  create,
-  type DescMessage,
-  type DescMethodUnary,
-  fromBinary,
-  type MessageInitShape,
-  type MessageShape,
-  toBinary,
-} from "@bufbuild/protobuf";
 import { Client, credentials } from "@grpc/grpc-js";
 import { withoutSecrets } from "../../model/redaction/secrets.ts";
 import { printable } from "../../model/text.ts";
 import { cancelled, CsiError, type StatusCode, statusCodes } from "../errors.ts";
+import type { Method } from "./protobuf.ts";
 import { type SensitiveFields, withoutRequestSecrets } from "./redact.ts";
-import { pathOf } from "./wire.ts";
 
 /** The deadlines of Kubernetes' own callers. */
 const deadlinesMs: Readonly<Record<string, number>> = {
-  Identity: 10_000,
-  Controller: 10_000,
+  "csi.v1.Identity": 10_000,
+  "csi.v1.Controller": 10_000,
   ControllerPublishVolume: 15_000,
   ControllerUnpublishVolume: 15_000,
   CreateSnapshot: 60_000,
   DeleteSnapshot: 60_000,
   ListSnapshots: 60_000,
-  Node: 120_000,
+  "csi.v1.Node": 120_000,
 };
 
 /** A driver that is restarting or busy gets a few seconds. Longer back-off is the caller's. */
@@ -32,7 +23,6 @@ const retryDelaysMs = [50, 100, 200, 400, 800, 1600];
 const retried: ReadonlySet<StatusCode> = new Set(["UNAVAILABLE", "ABORTED"]);
 
 interface CallOptions {
-  readonly signal?: AbortSignal;
   /** In place of the call's usual deadline. */
   readonly timeoutMs?: number;
   /** Whether the first answer is the result, even from a driver that is busy or unavailable. */
@@ -62,21 +52,21 @@ export class Channel {
     });
   }
 
-  async call<In extends DescMessage, Out extends DescMessage>(
-    method: DescMethodUnary<In, Out>,
-    request: MessageInitShape<In>,
-    { signal, timeoutMs, noRetry: isOnce }: CallOptions = {},
-  ): Promise<MessageShape<Out>> {
-    const usualMs = this.#timeoutMs ?? deadlinesMs[method.name] ?? deadlinesMs[method.parent.name];
+  async call<Asked, Reply>(
+    method: Method<Asked, unknown, never, Reply>,
+    request: NoInfer<Asked>,
+    signal?: AbortSignal,
+    { timeoutMs, noRetry }: CallOptions = {},
+  ): Promise<Reply> {
+    const usualMs = this.#timeoutMs ?? deadlinesMs[method.name] ?? deadlinesMs[method.service];
     const deadline = Date.now() + (timeoutMs ?? usualMs ?? 0);
-    const message = create(method.input, request);
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#send(method, message, deadline, signal);
+        return await this.#send(method, request, deadline, signal);
       } catch (error) {
         const delayMs = retryDelaysMs[attempt] ?? Number.POSITIVE_INFINITY;
         const isTransient = error instanceof CsiError && retried.has(error.code);
-        if (isOnce || !isTransient || Date.now() + delayMs >= deadline) throw error;
+        if (noRetry || !isTransient || Date.now() + delayMs >= deadline) throw error;
         await pause(delayMs, signal);
       }
     }
@@ -87,28 +77,28 @@ export class Channel {
     this.#client.close();
   }
 
-  #send<In extends DescMessage, Out extends DescMessage>(
-    method: DescMethodUnary<In, Out>,
-    message: MessageShape<In>,
+  #send<Asked, Reply>(
+    method: Method<Asked, unknown, never, Reply>,
+    request: Asked,
     deadline: number,
     signal: AbortSignal | undefined,
-  ): Promise<MessageShape<Out>> {
+  ): Promise<Reply> {
     if (signal?.aborted || this.#isClosed) return Promise.reject(cancelled());
     return new Promise((resolve, reject) => {
       const cancel = (): void => call.cancel();
       const call = this.#client.makeUnaryRequest(
-        pathOf(method),
-        (value) => Buffer.from(toBinary(method.input, value)),
-        (bytes) => fromBinary(method.output, bytes),
-        message,
+        method.path,
+        (value) => Buffer.from(method.request.encode(value)),
+        method.reply.decode,
+        request,
         { deadline },
         (error, reply) => {
           signal?.removeEventListener("abort", cancel);
-          if (!error) return resolve(reply as MessageShape<Out>);
+          if (!error) return resolve(reply as Reply);
           // The library's error is dropped rather than kept as a cause: it holds the raw text.
           const code = statusCodes[error.code] ?? "UNKNOWN";
           const text = withoutSecrets(
-            withoutRequestSecrets(error.details ?? "", message as SensitiveFields),
+            withoutRequestSecrets(error.details ?? "", (request ?? {}) as SensitiveFields),
           );
           return reject(new CsiError(code, printable(text.trim()) || code));
         },

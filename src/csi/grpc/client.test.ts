@@ -5,23 +5,23 @@ import { expect, onTestFinished, test } from "vitest";
 import { folderWith } from "../../../test/cli/run.ts";
 import { CsiError, isFinal } from "../errors.ts";
 import { connectDriver } from "./client.ts";
-import { Controller, Identity, Node } from "./generated/csi_pb.ts";
-import { route } from "./routes.ts";
-import { listen } from "./server.ts";
-import { pathOf } from "./wire.ts";
+import { controllerCalls, identityCalls, nodeCalls } from "./calls.ts";
+import { listen, route } from "./server.ts";
 
-const methods = { ...Identity.method, ...Controller.method, ...Node.method };
+const methods = [identityCalls, controllerCalls, nodeCalls].flatMap(Object.values);
+const methodNamed = (name) => methods.find((each) => each.name === name);
 const identity = {
-  probe: async () => ({}),
-  getPluginInfo: async () => ({ name: "a.example", version: "1" }),
-  getPluginCapabilities: async () => ({}),
+  Probe: async () => ({}),
+  GetPluginInfo: async () => ({ name: "a.example", version: "1" }),
+  GetPluginCapabilities: async () => [],
 };
 
-async function serve(path, handlers, extra = []) {
+/** A handler is a function, or an `answer` that works on bytes. */
+async function serve(path, handlers) {
   const routes = Object.entries({ ...identity, ...handlers }).map(([name, handle]) =>
-    route(methods[name], handle),
+    handle.answer ? { ...methodNamed(name), ...handle } : route(methodNamed(name), handle),
   );
-  const listener = await listen(path, [...routes, ...extra], () => {});
+  const listener = await listen(path, routes, () => {});
   onTestFinished(() => listener.stop());
   return listener;
 }
@@ -32,9 +32,9 @@ async function connect(path, options?) {
   return driver;
 }
 
-async function driverWith(handlers, options?, extra?) {
+async function driverWith(handlers, options?) {
   const path = `${folderWith()}/a b#%41.sock`;
-  await serve(path, handlers, extra);
+  await serve(path, handlers);
   return connect(path, options);
 }
 
@@ -50,16 +50,14 @@ const errorOf = (call) =>
 const hanging = (_request, signal) => once(signal, "abort").then(() => ({}));
 
 test("learns what a driver offers, and passes over what it does not know", async () => {
+  /** Each is a field's number, and the number of the capability in it. */
+  const offering = (...entries) => ({
+    answer: async () => Buffer.concat(entries.map(([at, type]) => field(1, field(at, [8, type])))),
+  });
   const { controller, node } = await driverWith({
-    getPluginCapabilities: async () => ({
-      capabilities: [
-        { service: { type: 1 } },
-        { expansion: { type: 2 } },
-        { service: { type: 99 } },
-      ],
-    }),
-    controllerGetCapabilities: async () => ({ capabilities: [{ rpc: { type: 13 } }, {}] }),
-    nodeGetCapabilities: async () => ({ capabilities: [{ rpc: { type: 6 } }] }),
+    GetPluginCapabilities: offering([1, 1], [2, 2], [1, 99]),
+    ControllerGetCapabilities: offering([1, 13], [7, 1]),
+    NodeGetCapabilities: offering([1, 6]),
   });
   expect(controller.info).toEqual({
     name: "a.example",
@@ -90,7 +88,7 @@ test("CreateVolume is on the wire as the specification has it", async () => {
       field(5, pair(1, "z", "a")),
     );
   };
-  const { controller } = await driverWith({}, {}, [{ path: pathOf(methods.createVolume), answer }]);
+  const { controller } = await driverWith({ CreateVolume: { answer } });
   const volume = await controller.createVolume({
     name: "n",
     requiredBytes: 5n,
@@ -134,7 +132,7 @@ test("waits for a driver that starts late and is not ready at first", async () =
   const connecting = connect(path);
   const answers = [false, true];
   await new Promise((resolve) => setTimeout(resolve, 100));
-  await serve(path, { probe: async () => ({ ready: answers.shift() }) });
+  await serve(path, { Probe: async () => ({ ready: answers.shift() }) });
   expect((await connecting).controller.info.name).toBe("a.example");
   expect(answers).toEqual([]);
 });
@@ -151,9 +149,9 @@ test.each([
 });
 
 test.each([
-  [{ probe: async () => ({ ready: false }) }, /says that it is not ready/],
-  [{ probe: failing("FAILED_PRECONDITION", "no backend") }, /no backend/],
-  [{ getPluginInfo: async () => ({ name: "../x" }) }, /not a valid name/],
+  [{ Probe: async () => ({ ready: false }) }, /says that it is not ready/],
+  [{ Probe: failing("FAILED_PRECONDITION", "no backend") }, /no backend/],
+  [{ GetPluginInfo: async () => ({ name: "../x" }) }, /not a valid name/],
 ])("refuses an invalid driver (%#)", async (handlers, message) => {
   await expect(driverWith(handlers, { waitMs: 2000 })).rejects.toThrow(message);
 });
@@ -165,7 +163,7 @@ test("tries a busy driver again, but not one that refused", async () => {
     failing("INTERNAL"),
     failing("ABORTED"),
   ];
-  const { controller } = await driverWith({ deleteVolume: () => answers.shift()() });
+  const { controller } = await driverWith({ DeleteVolume: () => answers.shift()() });
   const error = await errorOf(controller.deleteVolume({ volumeId: "v" }));
   expect([error.code, isFinal(error), answers.length]).toEqual(["INTERNAL", true, 1]);
 });
@@ -176,12 +174,12 @@ test("a call outlives a restart of the driver", async () => {
   const { node } = await connect(path);
   await first.stop();
   const info = node.info();
-  await serve(path, { nodeGetInfo: async () => ({ nodeId: "n", maxVolumes: 3n }) });
+  await serve(path, { NodeGetInfo: async () => ({ nodeId: "n", maxVolumes: 3 }) });
   expect(await info).toEqual({ nodeId: "n", maxVolumes: 3, topology: {} });
 });
 
 test("a call that runs out of time or is cancelled may still be in progress", async () => {
-  const { controller } = await driverWith({ deleteVolume: hanging }, { timeoutMs: 1500 });
+  const { controller } = await driverWith({ DeleteVolume: hanging }, { timeoutMs: 1500 });
   const errors = await Promise.all(
     [undefined, AbortSignal.timeout(20), AbortSignal.abort()].map((signal) =>
       errorOf(controller.deleteVolume({ volumeId: "v" }, signal)),
@@ -193,7 +191,7 @@ test("a call that runs out of time or is cancelled may still be in progress", as
 
 test("an error holds no secret that the driver echoed, and no control character", async () => {
   const { controller } = await driverWith({
-    deleteVolume: ({ secrets }) => failing("UNAUTHENTICATED", `bad ${secrets.key}\u001b[2J`)(),
+    DeleteVolume: ({ secrets }) => failing("UNAUTHENTICATED", `bad ${secrets.key}\u001b[2J`)(),
   });
   const error = await errorOf(
     controller.deleteVolume({ volumeId: "v", secrets: { key: "hunter2" } }),
@@ -205,14 +203,14 @@ test("an error holds no secret that the driver echoed, and no control character"
 test.each([
   ["an empty list", async () => ({})],
   ["NOT_FOUND", failing("NOT_FOUND")],
-  ["another snapshot", async () => ({ entries: [{ snapshot: { snapshotId: "other" } }] })],
-])("%s means that there is no such snapshot", async (_name, listSnapshots) => {
-  const { controller } = await driverWith({ listSnapshots });
+  ["another snapshot", async () => ({ entries: [{ snapshotId: "other" }] })],
+])("%s means that there is no such snapshot", async (_name, ListSnapshots) => {
+  const { controller } = await driverWith({ ListSnapshots });
   expect(await controller.findSnapshot({ snapshotId: "s" })).toBeUndefined();
 });
 
 test("an empty reply and a missing method are errors", async () => {
-  const { controller } = await driverWith({ createSnapshot: async () => ({}) });
+  const { controller } = await driverWith({ CreateSnapshot: async () => ({}) });
   const request = { name: "s", volumeId: "v", parameters: {} };
   expect(await errorOf(controller.createSnapshot(request))).toMatchObject({ code: "INTERNAL" });
   expect(await errorOf(controller.deleteVolume(request))).toMatchObject({ code: "UNIMPLEMENTED" });

@@ -2,11 +2,10 @@ import { access, constants, stat } from "node:fs/promises";
 import type { DriverInfo } from "../csi.ts";
 import { CsiError, isFinal } from "../errors.ts";
 import type { DriverServices } from "../node.ts";
+import { controllerCalls, identityCalls } from "./calls.ts";
 import { Channel, pause } from "./channel.ts";
 import { controllerClient, nodeClient } from "./service-clients.ts";
 import { socketPathOf } from "./endpoint.ts";
-import * as pb from "./generated/csi_pb.ts";
-import { enumNames } from "./wire.ts";
 
 const DEFAULT_WAIT_MS = 10_000;
 const PROBE_INTERVAL_MS = 200;
@@ -40,7 +39,7 @@ async function waitUntilReady(
   do {
     try {
       const timeoutMs = Math.max(deadline - Date.now(), PROBE_INTERVAL_MS);
-      const { ready } = await channel.call(pb.Identity.method.probe, {}, { signal, timeoutMs });
+      const { ready } = await channel.call(identityCalls.probe, undefined, signal, { timeoutMs });
       if (ready !== false) return;
       hasAnswered = true;
     } catch (error) {
@@ -52,30 +51,17 @@ async function waitUntilReady(
   throw new CsiError("UNAVAILABLE", `cannot use the CSI driver at unix://${path}: ${why}`);
 }
 
-async function controllerFeatures(channel: Channel, signal?: AbortSignal): Promise<string[]> {
-  const reply = await channel.call(pb.Controller.method.controllerGetCapabilities, {}, { signal });
-  const types = reply.capabilities.map((entry) => entry.rpc?.type);
-  return enumNames(pb.ControllerFeature, types);
-}
-
 async function readInfo(channel: Channel, signal?: AbortSignal): Promise<DriverInfo> {
-  const { getPluginInfo, getPluginCapabilities } = pb.Identity.method;
-  const { name, version } = await channel.call(getPluginInfo, {}, { signal });
+  const { name, version } = await channel.call(identityCalls.info, undefined, signal);
   // The name becomes a folder's name and part of a finalizer.
   if (!/^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i.test(name)) {
     throw new CsiError("INTERNAL", `${JSON.stringify(name)} is not a valid name for a CSI driver`);
   }
-  const { capabilities } = await channel.call(getPluginCapabilities, {}, { signal });
-  const plugin = new Set(
-    capabilities.flatMap(({ service, expansion }) => [
-      ...enumNames(pb.PluginFeature, [service?.type]),
-      ...enumNames(pb.ExpansionKind, [expansion?.type]),
-    ]),
-  );
-  const features = plugin.has("CONTROLLER_SERVICE")
-    ? await controllerFeatures(channel, signal)
-    : [];
-  return { name, version, plugin, controller: new Set(features) };
+  const plugin = await channel.call(identityCalls.capabilities, undefined, signal);
+  const controller = plugin.has("CONTROLLER_SERVICE")
+    ? await channel.call(controllerCalls.capabilities, undefined, signal)
+    : new Set<string>();
+  return { name, version, plugin, controller };
 }
 
 /**

@@ -4,8 +4,28 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../../model/errors.ts";
 import { printable } from "../../model/text.ts";
 import { socketPathOf } from "./endpoint.ts";
-import { Registration } from "./generated/registration_pb.ts";
-import { type Route, route } from "./routes.ts";
+import { bool, empty, message, repeated, service, string } from "./protobuf.ts";
+import { type Route, route } from "./server.ts";
+
+/** Upstream: pkg/apis/pluginregistration/v1/api.proto in k8s.io/kubelet */
+const registration = service("pluginregistration.Registration");
+
+const getInfo = registration(
+  "GetInfo",
+  empty,
+  message({
+    type: [1, string],
+    name: [2, string],
+    endpoint: [3, string],
+    supportedVersions: [4, repeated(string)],
+  }),
+);
+
+const notifyStatus = registration(
+  "NotifyRegistrationStatus",
+  message({ pluginRegistered: [1, bool], error: [2, string] }),
+  empty,
+);
 
 /** Where a driver listens for the kubelet whose `--root-dir` this is. */
 export async function registrationSocket(kubeletDir: string, driver: string): Promise<string> {
@@ -26,15 +46,14 @@ export function registrationRoutes(
   socketPath: string,
   onAnswer: (error?: string) => void,
 ): Route[] {
-  const rpc = Registration.method;
   return [
-    route(rpc.getInfo, async () => ({
+    route(getInfo, () => ({
       type: "CSIPlugin",
       name: driver,
       endpoint: socketPath,
       supportedVersions: ["1.0.0"],
     })),
-    route(rpc.notifyRegistrationStatus, async ({ pluginRegistered, error }) =>
+    route(notifyStatus, ({ pluginRegistered, error }) =>
       onAnswer(pluginRegistered ? undefined : error),
     ),
   ];

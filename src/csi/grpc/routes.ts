@@ -1,46 +1,16 @@
-// What the server does for each call: unwrap the message, ask the driver, wrap the answer.
-import {
-  create,
-  type DescMessage,
-  type DescMethodUnary,
-  fromBinary,
-  type MessageInitShape,
-  type MessageShape,
-  toBinary,
-} from "@bufbuild/protobuf";
+// What the server does for each call.
+import type { VolumeCapability } from "../csi.ts";
 import { CsiError } from "../errors.ts";
 import type { CsiNodeService, ServedDriver } from "../node.ts";
-import * as pb from "./generated/csi_pb.ts";
-import {
-  capabilityFromWire,
-  enumValues,
-  pathOf,
-  snapshotToWire,
-  sourceFromWire,
-  volumeToWire,
-} from "./wire.ts";
+import { controllerCalls, identityCalls, nodeCalls } from "./calls.ts";
+import { type Route, route } from "./server.ts";
 
-export interface Route {
-  readonly name: string;
-  readonly path: string;
-  answer(request: Uint8Array, signal: AbortSignal): Promise<Uint8Array>;
-}
-
-export function route<In extends DescMessage, Out extends DescMessage>(
-  method: DescMethodUnary<In, Out>,
-  handle: (
-    request: MessageShape<In>,
-    signal: AbortSignal,
-  ) => Promise<MessageInitShape<NoInfer<Out>> | void>,
-): Route {
-  return {
-    name: method.name,
-    path: pathOf(method),
-    async answer(request, signal) {
-      const reply = await handle(fromBinary(method.input, request), signal);
-      return toBinary(method.output, create(method.output, reply ?? undefined));
-    },
-  };
+function required(capability: VolumeCapability | undefined): VolumeCapability {
+  if (capability) return capability;
+  throw new CsiError(
+    "INVALID_ARGUMENT",
+    "a volume capability is required, with an access mode and either block or mount",
+  );
 }
 
 const TOKEN_PREFIX = "from:";
@@ -50,125 +20,94 @@ function pageOf<T>(
   items: readonly T[],
   idOf: (item: T) => string,
   { maxEntries, startingToken }: { maxEntries: number; startingToken: string },
-): { items: T[]; nextToken: string } {
+): { entries: T[]; nextToken: string } {
   if (maxEntries < 0) throw new CsiError("INVALID_ARGUMENT", "max_entries is negative");
   if (startingToken && !startingToken.startsWith(TOKEN_PREFIX)) {
     throw new CsiError("ABORTED", "starting_token did not come from this driver");
   }
-  const rest = items
+  const entries = items
     .filter((item) => idOf(item) >= startingToken.slice(TOKEN_PREFIX.length))
     .sort((a, b) => (idOf(a) < idOf(b) ? -1 : 1));
-  const [next] = rest.splice(maxEntries || rest.length);
-  return { items: rest, nextToken: next ? `${TOKEN_PREFIX}${idOf(next)}` : "" };
-}
-
-function identityRoutes({ controller: { info } }: ServedDriver): Route[] {
-  const rpc = pb.Identity.method;
-  return [
-    route(rpc.probe, async () => ({ ready: true })),
-    route(rpc.getPluginInfo, async () => ({ name: info.name, version: info.version })),
-    route(rpc.getPluginCapabilities, async () => ({
-      capabilities: [
-        ...enumValues(pb.PluginFeature, info.plugin).map((type) => ({ service: { type } })),
-        ...enumValues(pb.ExpansionKind, info.plugin).map((type) => ({ expansion: { type } })),
-      ],
-    })),
-  ];
+  const [next] = entries.splice(maxEntries || entries.length);
+  return { entries, nextToken: next ? `${TOKEN_PREFIX}${idOf(next)}` : "" };
 }
 
 function controllerRoutes(driver: ServedDriver): Route[] {
   const { controller } = driver;
-  const rpc = pb.Controller.method;
+  const rpc = controllerCalls;
   // Under `up` the driver accepts and ignores any attributes. A server must not advertise that.
   const features = [...controller.info.controller].filter((name) => name !== "MODIFY_VOLUME");
   return [
-    route(rpc.controllerGetCapabilities, async () => ({
-      capabilities: enumValues(pb.ControllerFeature, features).map((type) => ({ rpc: { type } })),
-    })),
-    route(rpc.createVolume, async ({ name, range, parameters, capabilities, source }, signal) => {
-      const request = {
-        name,
-        parameters,
-        requiredBytes: range?.requiredBytes ?? 0n,
-        limitBytes: range?.limitBytes,
-        capabilities: capabilities.map(capabilityFromWire),
-        source: sourceFromWire(source),
-      };
-      return volumeToWire(await controller.createVolume(request, signal));
-    }),
-    route(rpc.deleteVolume, (request, signal) => controller.deleteVolume(request, signal)),
-    route(rpc.controllerPublishVolume, async (request, signal) => {
-      const capability = capabilityFromWire(request.capability);
-      return { publishContext: await controller.publish({ ...request, capability }, signal) };
-    }),
-    route(rpc.controllerUnpublishVolume, (request, signal) =>
-      controller.unpublish(request, signal),
+    route(rpc.capabilities, () => features),
+    route(rpc.createVolume, ({ name, range, parameters, capabilities, source }, signal) =>
+      controller.createVolume(
+        { name, ...range, parameters, capabilities: capabilities.map(required), source },
+        signal,
+      ),
     ),
-    route(rpc.controllerExpandVolume, async ({ volumeId, range }, signal) => {
+    route(rpc.deleteVolume, (request, signal) => controller.deleteVolume(request, signal)),
+    route(rpc.publish, (request, signal) =>
+      controller.publish({ ...request, capability: required(request.capability) }, signal),
+    ),
+    route(rpc.unpublish, (request, signal) => controller.unpublish(request, signal)),
+    route(rpc.expand, ({ volumeId, range }, signal) => {
       if (!range) throw new CsiError("INVALID_ARGUMENT", "a capacity range is required");
-      const { requiredBytes, limitBytes } = range;
-      const request = { volumeId, requiredBytes, limitBytes };
-      return controller.expand(request, signal);
+      return controller.expand({ volumeId, ...range }, signal);
     }),
-    route(rpc.validateVolumeCapabilities, async ({ volumeId, capabilities }) => {
-      const message = driver.whyUnsupported(volumeId, capabilities.map(capabilityFromWire));
+    route(rpc.validate, (request) => {
+      const capabilities = request.capabilities.map(required);
+      const message = driver.whyUnsupported(request.volumeId, capabilities);
       return message ? { message } : { confirmed: { capabilities } };
     }),
-    route(rpc.listVolumes, async (request) => {
-      const { items, nextToken } = pageOf(driver.volumes(), (each) => each.volumeId, request);
-      return { entries: items.map(volumeToWire), nextToken };
-    }),
-
-    route(rpc.createSnapshot, async (request, signal) =>
-      snapshotToWire(await controller.createSnapshot(request, signal)),
-    ),
+    route(rpc.listVolumes, (request) => pageOf(driver.volumes(), (each) => each.volumeId, request)),
+    route(rpc.createSnapshot, (request, signal) => controller.createSnapshot(request, signal)),
     route(rpc.deleteSnapshot, (request, signal) => controller.deleteSnapshot(request, signal)),
-    route(rpc.listSnapshots, async (request) => {
+    route(rpc.listSnapshots, (request) => {
       const wanted = driver
         .snapshots()
         .filter(({ volumeId }) => !request.volumeId || volumeId === request.volumeId)
         .filter(({ snapshotId }) => !request.snapshotId || snapshotId === request.snapshotId);
-      const { items, nextToken } = pageOf(wanted, (each) => each.snapshotId, request);
-      return { entries: items.map(snapshotToWire), nextToken };
+      return pageOf(wanted, (each) => each.snapshotId, request);
     }),
   ];
 }
 
 function nodeRoutes(node: CsiNodeService): Route[] {
-  const rpc = pb.Node.method;
+  const rpc = nodeCalls;
   return [
-    route(rpc.nodeGetInfo, async (_request, signal) => {
+    route(rpc.info, async (_request, signal) => {
       const { nodeId, maxVolumes } = await node.info(signal);
-      return { nodeId, maxVolumes: BigInt(maxVolumes) };
+      return { nodeId, maxVolumes };
     }),
-    route(rpc.nodeGetCapabilities, async (_request, signal) => {
-      const types = enumValues(pb.NodeFeature, await node.capabilities(signal));
-      return { capabilities: types.map((type) => ({ rpc: { type } })) };
-    }),
-    route(rpc.nodeStageVolume, (request, signal) =>
-      node.stage({ ...request, capability: capabilityFromWire(request.capability) }, signal),
+    route(rpc.capabilities, (_request, signal) => node.capabilities(signal)),
+    route(rpc.stage, (request, signal) =>
+      node.stage({ ...request, capability: required(request.capability) }, signal),
     ),
-    route(rpc.nodeUnstageVolume, (request, signal) => node.unstage(request, signal)),
-    route(rpc.nodePublishVolume, (request, signal) =>
-      node.publish({ ...request, capability: capabilityFromWire(request.capability) }, signal),
+    route(rpc.unstage, (request, signal) => node.unstage(request, signal)),
+    route(rpc.publish, (request, signal) =>
+      node.publish({ ...request, capability: required(request.capability) }, signal),
     ),
-    route(rpc.nodeUnpublishVolume, (request, signal) => node.unpublish(request, signal)),
-    route(rpc.nodeExpandVolume, async ({ volumeId, volumePath, range }, signal) => {
-      const request = { volumeId, volumePath, requiredBytes: range?.requiredBytes ?? 0n };
-      return { capacityBytes: await node.expand(request, signal) };
-    }),
-    route(rpc.nodeGetVolumeStats, async (request, signal) => {
+    route(rpc.unpublish, (request, signal) => node.unpublish(request, signal)),
+    route(rpc.expand, ({ volumeId, volumePath, range: { requiredBytes } }, signal) =>
+      node.expand({ volumeId, volumePath, requiredBytes }, signal),
+    ),
+    route(rpc.stats, async (request, signal) => {
       const { bytes, inodes } = await node.stats(request, signal);
-      return {
-        usage: [
-          ...(bytes ? [{ ...bytes, unit: pb.Unit.BYTES }] : []),
-          ...(inodes ? [{ ...inodes, unit: pb.Unit.INODES }] : []),
-        ],
-      };
+      return [
+        ...(bytes ? [{ ...bytes, unit: "BYTES" }] : []),
+        ...(inodes ? [{ ...inodes, unit: "INODES" }] : []),
+      ];
     }),
   ];
 }
 
 export function routesOf(driver: ServedDriver): Route[] {
-  return [...identityRoutes(driver), ...controllerRoutes(driver), ...nodeRoutes(driver.node)];
+  const { info } = driver.controller;
+  return [
+    route(identityCalls.probe, () => ({ ready: true })),
+    route(identityCalls.info, () => info),
+    route(identityCalls.capabilities, () => info.plugin),
+    ...controllerRoutes(driver),
+    ...nodeRoutes(driver.node),
+  ];
 }

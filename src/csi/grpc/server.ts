@@ -12,7 +12,24 @@ import {
 } from "@grpc/grpc-js";
 import { UsageError } from "../../model/errors.ts";
 import { CsiError, type StatusCode, statusCodes } from "../errors.ts";
-import type { Route } from "./routes.ts";
+import type { Method } from "./protobuf.ts";
+
+export interface Route {
+  readonly name: string;
+  readonly path: string;
+  answer(request: Uint8Array, signal: AbortSignal): Promise<Uint8Array>;
+}
+
+export function route<Request, Answer>(
+  { name, path, request, reply }: Method<never, Request, Answer, unknown>,
+  handle: (request: Request, signal: AbortSignal) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
+): Route {
+  return {
+    name,
+    path,
+    answer: async (bytes, signal) => reply.encode(await handle(request.decode(bytes), signal)),
+  };
+}
 
 /** A finished call. It holds no request, so no secret can be logged through it. */
 export interface FinishedCall {

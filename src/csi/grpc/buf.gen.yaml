@@ -1,5 +1,0 @@
-version: v2
-plugins:
-  - local: protoc-gen-es
-    out: generated
-    opt: target=ts
