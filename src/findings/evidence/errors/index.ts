@@ -9,7 +9,7 @@ import { kubeletErrors } from "./kubelet.ts";
 import { localDiskErrors } from "./local-disks.ts";
 import { longhornErrors } from "./longhorn.ts";
 import { nfsErrors } from "./nfs.ts";
-import type { KnownError } from "./row.ts";
+import type { ErrorRow, KnownError } from "./row.ts";
 import { smbErrors } from "./smb.ts";
 import { vsphereErrors } from "./vsphere.ts";
 
@@ -33,9 +33,16 @@ const parts = [
 
 const vagueness = ({ tells }: KnownError): number => [undefined, "kind", "symptom"].indexOf(tells);
 
+function messagesOf(row: ErrorRow): KnownError[] {
+  return Object.entries(row.says).map(([says, source]) => ({ ...row, says, source }));
+}
+
 let table: readonly KnownError[] | undefined;
 
 /** Every known error, the more exact first. It is built only when a cluster shows an error. */
 export function errorTable(): readonly KnownError[] {
-  return (table ??= parts.flatMap((part) => part()).sort((a, b) => vagueness(a) - vagueness(b)));
+  return (table ??= parts
+    .flatMap((part) => part())
+    .flatMap(messagesOf)
+    .sort((a, b) => vagueness(a) - vagueness(b)));
 }

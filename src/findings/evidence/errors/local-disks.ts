@@ -1,118 +1,97 @@
 // Provisioners of a node's own disks: local-path, and OpenEBS's hostpath, LVM and ZFS.
-import { type KnownError, ofDriver, rows } from "./row.ts";
+import { type ErrorRow, ofDriver } from "./row.ts";
 
-export function localDiskErrors(): KnownError[] {
+const LOCAL_PATH = "rancher/local-path-provisioner@9fa2a62e";
+const LVM = "openebs/lvm-localpv@f3276f4c";
+const ZFS = "openebs/zfs-localpv@d52f9a9a";
+
+export function localDiskErrors(): ErrorRow[] {
   return [...folders(), ...pools()];
 }
 
-function folders(): KnownError[] {
-  return ofDriver(
-    /local-path|openebs\.io\/local/,
-    rows(
-      {
-        meaning: "the helper pod that makes the volume's folder does not finish",
-        fix: "watch for a pod named helper-pod-create-… or init-pvc-… in the provisioner's namespace, and describe it: its image may not pull, or the path may be read-only, full or denied by SELinux",
-        tells: "symptom",
-      },
-      { "create process timeout after": "rancher/local-path-provisioner@9fa2a62e provisioner.go" },
-    ),
-    rows(
-      {
-        meaning: "Pod Security forbids the helper pod, which mounts a host path",
-        fix: "label the provisioner's namespace pod-security.kubernetes.io/enforce=privileged",
-      },
-      {
+function folders(): ErrorRow[] {
+  return ofDriver(/local-path|openebs\.io\/local/, [
+    {
+      meaning: "the helper pod that makes the volume's folder does not finish",
+      fix: "watch for a pod named helper-pod-create-… or init-pvc-… in the provisioner's namespace, and describe it: its image may not pull, or the path may be read-only, full or denied by SELinux",
+      tells: "symptom",
+      says: { "create process timeout after": `${LOCAL_PATH} provisioner.go` },
+    },
+    {
+      meaning: "Pod Security forbids the helper pod, which mounts a host path",
+      fix: "label the provisioner's namespace pod-security.kubernetes.io/enforce=privileged",
+      says: {
         "violates PodSecurity":
           "openshift/kubernetes@98b35193 staging/src/k8s.io/pod-security-admission/admission/admission.go",
       },
-    ),
-    rows(
-      {
-        meaning:
-          "the provisioner needs to be told the node, and the class binds before a pod is placed",
-        fix: "create the class again with volumeBindingMode: WaitForFirstConsumer",
+    },
+    {
+      meaning:
+        "the provisioner needs to be told the node, and the class binds before a pod is placed",
+      fix: "create the class again with volumeBindingMode: WaitForFirstConsumer",
+      says: { "no node was specified": `${LOCAL_PATH} provisioner.go` },
+    },
+    {
+      meaning: "the provisioner's configuration has no such path for this node",
+      fix: "add the node, or DEFAULT_PATH_FOR_NON_LISTED_NODES, with the path to nodePathMap in its ConfigMap",
+      fields: ["nodePath"],
+      says: {
+        "config doesn't contain node": `${LOCAL_PATH} provisioner.go`,
+        "config doesn't contain path": `${LOCAL_PATH} provisioner.go`,
+        "no local path available on node": `${LOCAL_PATH} provisioner.go`,
       },
-      { "no node was specified": "rancher/local-path-provisioner@9fa2a62e provisioner.go" },
-    ),
-    rows(
-      {
-        meaning: "the provisioner's configuration has no such path for this node",
-        fix: "add the node, or DEFAULT_PATH_FOR_NON_LISTED_NODES, with the path to nodePathMap in its ConfigMap",
-        fields: ["nodePath"],
-      },
-      {
-        "config doesn't contain node": "rancher/local-path-provisioner@9fa2a62e provisioner.go",
-        "config doesn't contain path": "rancher/local-path-provisioner@9fa2a62e provisioner.go",
-        "no local path available on node": "rancher/local-path-provisioner@9fa2a62e provisioner.go",
-      },
-    ),
-    rows(
-      {
-        meaning: "a folder on one node cannot be shared between nodes",
-        fix: "ask for ReadWriteOnce, which pods on the same node can still share",
-      },
-      {
-        "only supports ReadWriteOnce": "rancher/local-path-provisioner@9fa2a62e provisioner.go",
+    },
+    {
+      meaning: "a folder on one node cannot be shared between nodes",
+      fix: "ask for ReadWriteOnce, which pods on the same node can still share",
+      says: {
+        "only supports ReadWriteOnce": `${LOCAL_PATH} provisioner.go`,
         "Only support ReadWriteOnce access mode":
           "openebs/dynamic-localpv-provisioner@2f165df9 cmd/provisioner-localpv/app/provisioner.go",
       },
-    ),
-  );
+    },
+  ]);
 }
 
-function pools(): KnownError[] {
-  return ofDriver(
-    /openebs/,
-    rows(
-      {
-        meaning: "the node has no volume group of that name with enough free space",
-        fix: "create or extend the group (see vgs on the node), or limit the class with allowedTopologies to the nodes that have it",
-        fields: ["volgroup", "vgpattern"],
+function pools(): ErrorRow[] {
+  return ofDriver(/openebs/, [
+    {
+      meaning: "the node has no volume group of that name with enough free space",
+      fix: "create or extend the group (see vgs on the node), or limit the class with allowedTopologies to the nodes that have it",
+      fields: ["volgroup", "vgpattern"],
+      says: {
+        "no vg available to serve volume request": `${LVM} pkg/mgmt/volume/volume.go`,
+        "insufficient free space": `${LVM} pkg/mgmt/volume/volume.go`,
       },
-      {
-        "no vg available to serve volume request":
-          "openebs/lvm-localpv@f3276f4c pkg/mgmt/volume/volume.go",
-        "insufficient free space": "openebs/lvm-localpv@f3276f4c pkg/mgmt/volume/volume.go",
+    },
+    {
+      meaning: "no node has the pool or volume group that the class names",
+      fix: "check its name and free space, the class's allowedTopologies, and that the node plugin runs on the nodes with the disks",
+      fields: ["poolname", "volgroup", "vgpattern"],
+      says: {
+        "scheduler failed, not able to select a node": `${LVM} pkg/driver/controller.go`,
+        "scheduler failed, node list is empty": `${ZFS} pkg/driver/controller.go`,
       },
-    ),
-    rows(
-      {
-        meaning: "no node has the pool or volume group that the class names",
-        fix: "check its name and free space, the class's allowedTopologies, and that the node plugin runs on the nodes with the disks",
-        fields: ["poolname", "volgroup", "vgpattern"],
+    },
+    {
+      meaning: "ZFS does not create the dataset on the node",
+      fix: "check with zpool list there that the pool exists and has room; the node plugin's log has ZFS's own error",
+      fields: ["poolname"],
+      says: {
+        "zfs: volume creation failed": `${ZFS} pkg/zfs/volume.go`,
+        "not able to provision the volume": `${ZFS} pkg/driver/controller.go`,
       },
-      {
-        "scheduler failed, not able to select a node":
-          "openebs/lvm-localpv@f3276f4c pkg/driver/controller.go",
-        "scheduler failed, node list is empty":
-          "openebs/zfs-localpv@d52f9a9a pkg/driver/controller.go",
-      },
-    ),
-    rows(
-      {
-        meaning: "ZFS does not create the dataset on the node",
-        fix: "check with zpool list there that the pool exists and has room; the node plugin's log has ZFS's own error",
-        fields: ["poolname"],
-      },
-      {
-        "zfs: volume creation failed": "openebs/zfs-localpv@d52f9a9a pkg/zfs/volume.go",
-        "not able to provision the volume": "openebs/zfs-localpv@d52f9a9a pkg/driver/controller.go",
-      },
-    ),
-    rows(
-      {
-        meaning: "another pod has the volume mounted, and it is not marked as shared",
-        fix: 'end the other pod first, or use a class with the parameter shared: "yes"',
-        mayPass: true,
-      },
-      { "verifyMount: device already mounted": "openebs/lvm-localpv@f3276f4c pkg/lvm/mount.go" },
-    ),
-    rows(
-      {
-        meaning: "the volume's data is on another node",
-        fix: "run the pod on that node. If the node was only renamed, give it its old label openebs.io/nodeid",
-      },
-      { "volume is owned by different node": "openebs/lvm-localpv@f3276f4c pkg/lvm/mount.go" },
-    ),
-  );
+    },
+    {
+      meaning: "another pod has the volume mounted, and it is not marked as shared",
+      fix: 'end the other pod first, or use a class with the parameter shared: "yes"',
+      mayPass: true,
+      says: { "verifyMount: device already mounted": `${LVM} pkg/lvm/mount.go` },
+    },
+    {
+      meaning: "the volume's data is on another node",
+      fix: "run the pod on that node. If the node was only renamed, give it its old label openebs.io/nodeid",
+      says: { "volume is owned by different node": `${LVM} pkg/lvm/mount.go` },
+    },
+  ]);
 }

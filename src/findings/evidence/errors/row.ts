@@ -1,6 +1,6 @@
 import type { Stage } from "../stage-failure.ts";
 
-export interface Advice {
+export interface ErrorMeaning {
   /** A clause that says what is wrong. */
   readonly meaning: string;
   readonly fix: string;
@@ -21,19 +21,20 @@ export interface Advice {
   readonly needsDriver?: boolean;
 }
 
+/** Messages that all mean the same. */
+export interface ErrorRow extends ErrorMeaning {
+  /** Each message's words, with their source. `KnownError` says how to write both. */
+  readonly says: Readonly<Record<string, string>>;
+}
+
 /** One error message. */
-export interface KnownError extends Advice {
+export interface KnownError extends ErrorMeaning {
   /** Its words, in any case. ` … ` stands for any text. The C library's words for an errno may end it. */
   readonly says: string;
   /** `repository@commit file` that prints those words, or else one that records them, as for a cloud's API. */
   readonly source: string;
 }
 
-/** A row for each message, given with its source. They all mean the same. */
-export function rows(advice: Advice, sources: Readonly<Record<string, string>>): KnownError[] {
-  return Object.entries(sources).map(([says, source]) => ({ ...advice, says, source }));
-}
-
-export function ofDriver(driver: RegExp, ...groups: readonly KnownError[][]): KnownError[] {
-  return groups.flat().map((row) => ({ ...row, driver }));
+export function ofDriver(driver: RegExp, rows: readonly ErrorRow[]): ErrorRow[] {
+  return rows.map((row) => ({ ...row, driver }));
 }
