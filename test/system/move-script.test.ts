@@ -11,8 +11,21 @@ import { need } from "./mount-namespace.ts";
 const ENTER = `set -e; cd "$ROOT"; mkdir -p usr proc sys dev/shm; mount --rbind /usr usr; mount --rbind /proc proc; mount --rbind /sys sys
   for each in bin lib lib64; do ln -sfn usr/$each $each; done; ln -sfn /proc/self/fd dev/fd; mount -t tmpfs tmpfs dev/shm
   for each in null zero; do touch dev/$each; mount --bind /dev/$each dev/$each; done
-  eval "$MOUNTS"; exec chroot . "$@"`;
+  eval "$MOUNTS"; chroot . "$@"; eval "$AFTERWARDS"`;
 const FOLDERS = "mkdir -p source target; mount --bind -r ../old source; mount --bind ../new target";
+/** The target is a file system or a device on the file `disk`. A kubelet, too, keeps a device open, and so cached. */
+const ON_DISK = {
+  Filesystem: `${FOLDERS}; truncate -s 16M disk; mkfs.ext4 -q disk; mount -o loop,commit=600 disk target`,
+  Block: `cp ../old/big original; truncate -s 5M disk
+    for each in original:source disk:target; do
+      device=$(losetup -f --show \${each%:*}); cp -a $device \${each#*:}; exec {held}<$device; losetup -d $device
+    done`,
+};
+/** A `sync` after which the disk has one wrong byte, as if it had lost a write. */
+const LOSSY_SYNC = `#!/bin/bash
+/usr/bin/sync "$@" || exit
+at=$(grep -aboF -m1 NEEDLE /disk) || exit 0
+printf X | dd of=/disk bs=1 seek=\${at%%:*} conv=notrunc status=none`;
 const tagged = (name, ...tags) =>
   `tar -cf ../tar --format=posix ${tags.map((tag) => `--pax-option=SCHILY.xattr.user.${tag}:=${tag}`).join(" ")} ${name}; tar -xf ../tar --xattrs --overwrite`;
 
@@ -77,6 +90,7 @@ async function volumes(prepare = "") {
     );
   const expectCopied = async () => expect(await listing("new")).toBe(await listing("old"));
   return {
+    folder,
     sh,
     expectCopied,
     ways: { "one pod": (options?) => start("copy", options).verdict, "two pods": relayed },
@@ -156,6 +170,28 @@ for (const way of ["one pod", "two pods"]) {
     await sh("cmp -n 9M a blank; cmp -n 9M a used");
   });
 }
+
+test.for(["Filesystem", "Block"])(
+  "%s: the copy is flushed, and then read from the disk and not from the cache",
+  async (mode, context) => {
+    await need(context, "loop devices");
+    const { ways, folder } = await volumes(
+      "printf NEEDLE | dd of=old/big bs=1M seek=2 conv=notrunc",
+    );
+    writeFileSync(join(folder, "sync"), LOSSY_SYNC, { mode: 0o755 });
+    const mounts = `${ON_DISK[mode]}; mkdir lossy; cp ../sync lossy; PATH=/lossy:$PATH`;
+    expect(await ways["one pod"]({ mode, mounts })).toMatch(/^copy-failed: the copy differs/);
+  },
+);
+
+test("a copy that is verified survives a power cut", async (context) => {
+  await need(context, "loop devices");
+  const { ways, expectCopied } = await volumes();
+  // The disk is taken while it is still mounted, as unmounting would flush it.
+  const AFTERWARDS = "cp disk cut; mkdir after; mount -o loop cut after; cp -a after/. ../new";
+  expect(await ways["one pod"]({ mounts: ON_DISK.Filesystem, AFTERWARDS })).toBe("verified");
+  await expectCopied();
+});
 
 test("the source itself is refused as the target, even on a retry", async () => {
   const { ways } = await volumes();

@@ -7,6 +7,9 @@
  *
  * It may be killed at any instant. The target has a marker for as long as it holds a partial copy,
  * and nothing is ever removed from a target without that marker.
+ *
+ * The copy is flushed before it is compared, and dropped from the node's cache, so that what is
+ * compared is what the disk holds. Each file takes a process, so small ones are left in the cache.
  */
 const common = String.raw`
 set -uo pipefail
@@ -40,6 +43,8 @@ send() {
     "$name" /source "$argument" </dev/null | split -b 4M --filter="$piece" && echo ok || echo failed
   done
 }
+
+uncache() { dd if="$1" iflag=nocache count=0 status=none; }
 
 digest() { contents "$@" | b2sum; }
 
@@ -85,8 +90,14 @@ attribute_names() {
     sed -n 's/[[*?\\]/\\&/g; s/^  x: [0-9]* //p' | sort -u
 }
 
+uncache_files() {
+  local file
+  find /target -type f -size +1M -print0 | while IFS= read -rd '' file; do uncache "$file"; done
+}
+
 # File systems list a file's attributes in different orders, so the second try takes one at a time.
 is_copy() {
+  uncache_files
   is_same all && return
   local names name
   names=$(ask attribute_names "") && [[ $names && $names == "$(attribute_names /target)" ]] || return
@@ -160,6 +171,8 @@ rest() { dd if="$1" bs=4M skip=4096 iflag=skip_bytes status=none; }
 has_marker() { start "$1" | grep -aF "$own" >/dev/null; }
 write_start() { dd of=/target bs=4096 count=1 iflag=fullblock conv=sync,notrunc,fsync status=none; }
 
+is_copy() { sync /target || return; uncache /target; is_same "$1"; }
+
 copy_blocks() {
   ask rest "" | dd of=/target bs=1M seek=4096 iflag=fullblock oflag=seek_bytes conv="$1" status=none &&
     ask start "" >$work/start && write_start <$work/start
@@ -174,7 +187,7 @@ main() {
     :
   elif cmp -sn "$room" /target /dev/zero; then
     how+=,sparse
-  elif [[ $IS_RETRY$IS_PROVISIONED ]] && is_same "$needed"; then
+  elif [[ $IS_RETRY$IS_PROVISIONED ]] && is_copy "$needed"; then
     finish verified
   else
     # A disk that was just provisioned may read as noise, as an encrypted one does.
@@ -183,7 +196,7 @@ main() {
   echo "$own" | quietly write_start || fail copy-failed "the new volume cannot be written: $(errors)"
   ! ask has_marker "" || { write_start </dev/zero; refuse_shared; }
   quietly copy_blocks $how || fail copy-failed "$(errors)"
-  is_same "$needed" || fail copy-failed "the copy differs from the original"
+  is_copy "$needed" || fail copy-failed "the copy differs from the original"
   finish verified
 }
 `;
