@@ -41,13 +41,14 @@ export async function moveOn(
       .map((word) => parseTarget(word, "default")),
     request: parseRequest(flags),
   };
-  const progress = { show() {}, log() {}, stop() {} };
+  const progress: string[] = [];
+  const show = (text: string) => void progress.push(text);
   const report = await move(verb, transport, options, {
-    progress,
+    progress: { show, log: show, stop() {} },
     confirm: async () => new AbortController().signal,
   });
   const codes = report.moves.flatMap(({ blockers }) => blockers.map(({ code }) => code));
-  return { ...report.moves[0], codes, report };
+  return { ...report.moves[0], codes, report, progress };
 }
 
 export function isWrite({ method, path, query }: ApiRequest): boolean {

@@ -32,8 +32,8 @@ export class SimulatedApi implements Transport {
   /** Runs after the controllers, as a container would. */
   afterSettling = async () => {};
   denies = (_verb: string, _plural: string) => false;
-  /** May throw to refuse a new object. */
-  refuse = (_object: any) => {};
+  /** May throw to refuse a write, as an admission policy does. */
+  refuse = (_object: any, _verb: string) => {};
   #queue: Promise<unknown> = Promise.resolve();
 
   send(request: ApiRequest): Promise<ApiResponse> {
@@ -98,7 +98,7 @@ export class SimulatedApi implements Transport {
       return { items: this.all(plural, namespace).filter((each) => !key || matches(each)) };
     }
     if (verb === "create") {
-      this.refuse(body);
+      this.refuse(body, verb);
       const object = this.#admitted(body);
       if (storedAs(this.store, object)) throw new ApiError(409, "already exists");
       return query?.dryRun ? object : this.#adopting(this.store.insert(object));
@@ -114,7 +114,14 @@ export class SimulatedApi implements Transport {
       if (expected[field] && expected[field] !== stored.metadata[field])
         throw new ApiError(409, "conflict");
     }
-    if (verb === "patch") return this.store.update(this.#admitted(merged(stored, body), stored));
+    if (verb === "patch") {
+      const object = this.#admitted(merged(stored, body), stored);
+      this.refuse(object, verb);
+      return query?.dryRun ? object : this.store.update(object);
+    }
+    this.refuse(stored, verb);
+    // The real server, too, ignores the query of a deletion that has a body.
+    if (body.dryRun) return stored;
     if (body.propagationPolicy === "Orphan") await this.#orphan(stored);
     await this.store.delete(stored);
     return stored;

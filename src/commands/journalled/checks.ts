@@ -5,6 +5,7 @@ import { bytesOf } from "../../model/quantity.ts";
 import { capacityOf, claimIdOf, isBound, requestBytes, requestOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { index } from "../../model/view.ts";
+import { ApiError } from "../../io/api/errors.ts";
 import { managerOf } from "../../ecosystem/deployers/deployers.ts";
 import { attachmentsOfVolume, usersOf } from "../../rules/indexes.ts";
 import { type Blocker, blocker } from "./blocker.ts";
@@ -124,4 +125,15 @@ export async function allUsageBlockers(
   const disk = diskNameOf(volume);
   if (!disk || blockers.some(({ code }) => code === "attached")) return blockers;
   return [...blockers, ...attached([...nodesWithDisk.ids(nodes, lastPart(disk))])];
+}
+
+/** Why the server refuses a dry run. It checks for "already exists" last, so a conflict is a pass. */
+export async function refusalOf(dryRun: Promise<unknown>): Promise<string | undefined> {
+  try {
+    await dryRun;
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status < 400) throw error;
+    return error.status === 409 ? undefined : error.message;
+  }
 }

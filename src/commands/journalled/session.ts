@@ -1,4 +1,4 @@
-import { Client } from "../../io/api/client.ts";
+import { Client, dryRunClient } from "../../io/api/client.ts";
 import type { Transport } from "../../io/api/connection.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { ProgressLine } from "../../io/api/progress.ts";
@@ -18,7 +18,8 @@ export interface JournalledOptions {
 /** What `plan` and `status` work with. Nothing here can change a cluster. */
 export interface Session<Options = JournalledOptions> {
   readonly reader: Reader;
-  readonly accessReview: Pick<Client, "isAllowed" | "dryRunCreate">;
+  readonly accessReview: Pick<Client, "isAllowed">;
+  readonly dryRun: Client;
   readonly options: Options;
   readonly progress: ProgressLine;
   /** `plan` works without the right to read journals: a forbidden one counts as missing. */
@@ -41,8 +42,8 @@ export async function openSession<Options>(
   const reader = new Reader(transport);
   // Before the progress line, since a credential plugin may need the terminal.
   await reader.serverInfo();
-  const accessReview = new Client(transport);
-  return { reader, accessReview, options, progress, isPreview: verb === "plan" };
+  const [accessReview, dryRun] = [new Client(transport), dryRunClient(transport)];
+  return { reader, accessReview, dryRun, options, progress, isPreview: verb === "plan" };
 }
 
 export function readingJournals<T>(

@@ -11,6 +11,7 @@ import {
   bindingBlockers,
   managedBlockers,
   podsUsing,
+  refusalOf,
 } from "../journalled/checks.ts";
 import { claimBlockers, placementBlockers } from "./checks.ts";
 import { type Converter, handleBlockers, isInTree } from "./converter.ts";
@@ -72,9 +73,9 @@ async function ownersToStop(
   return workloadsOf(session.reader, pods, claim);
 }
 
-async function dryRunBlockers({ accessReview }: MigrateSession, after: Volume): Promise<Blocker[]> {
+async function dryRunBlockers({ dryRun }: MigrateSession, after: Volume): Promise<Blocker[]> {
   const volume = replacement(after, "dry-run");
-  const error = await accessReview.dryRunCreate(resourceOf("PersistentVolume"), volume);
+  const error = await refusalOf(dryRun.create(resourceOf("PersistentVolume"), volume));
   if (!error) return [];
   const message = `the API server would refuse the new volume: ${error}`;
   return [blocker("rejected", message, "fix the volume, or the policy that refuses it")];

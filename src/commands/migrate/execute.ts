@@ -1,12 +1,11 @@
 import { describeKey } from "../../model/keys.ts";
-import { mapLimited } from "../../io/api/parallel.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type Proposal, willRun } from "./assess.ts";
 import { type Blocker, type BlockerCode, notStarted, orBlockers } from "../journalled/blocker.ts";
 
 import { groupsOf, workloadKeysOf } from "./groups.ts";
 import { VolumeJob } from "./job.ts";
 import type { WritingSession, PhaseResult } from "./machine.ts";
-import { PARALLEL_VOLUMES } from "./session.ts";
 import { distinct, startWorkload, stopWorkload, workloadKey } from "../journalled/workloads.ts";
 import { printable } from "../../model/text.ts";
 
@@ -23,7 +22,7 @@ async function runBatch(session: WritingSession, names: readonly string[]): Prom
   const active = (): VolumeJob[] => jobs.filter(({ name }) => !results.has(name));
 
   async function runPhase(phase: (job: VolumeJob) => Promise<PhaseResult>): Promise<void> {
-    await mapLimited(active(), PARALLEL_VOLUMES, async (job) => {
+    await mapLimited(active(), PARALLEL_REQUESTS, async (job) => {
       const result = await orBlockers(phase(job), "migrate");
       if (result === "done") return;
       results.set(
@@ -48,7 +47,7 @@ async function runBatch(session: WritingSession, names: readonly string[]): Prom
     }
   }
 
-  await mapLimited(names, PARALLEL_VOLUMES, async (name) => {
+  await mapLimited(names, PARALLEL_REQUESTS, async (name) => {
     const opened = await orBlockers(VolumeJob.open(session, name), "migrate");
     if (opened instanceof VolumeJob) jobs.push(opened);
     else results.set(name, opened);
@@ -92,7 +91,7 @@ export async function execute(
   };
 
   const independent = runnable.filter((each) => workloadKeysOf(each).length === 0);
-  await mapLimited(independent, PARALLEL_VOLUMES, (each) => runGroup([each]));
+  await mapLimited(independent, PARALLEL_REQUESTS, (each) => runGroup([each]));
   for (const group of groupsOf(runnable)) await runGroup(group);
   return results;
 }

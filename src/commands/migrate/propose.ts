@@ -1,11 +1,11 @@
 import { hasStatus } from "../../io/api/errors.ts";
-import { mapLimited } from "../../io/api/parallel.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type PlanningSession, assess, type Proposal, proposal } from "./assess.ts";
 import { cachedLists } from "../journalled/list-cache.ts";
 import { type Converter, converterFor } from "./converter.ts";
 import { simulate } from "./simulate.ts";
 import { ROLES, type RightsCheck, rightsCheck } from "./rights.ts";
-import { PARALLEL_VOLUMES, type MigrateSession } from "./session.ts";
+import type { MigrateSession } from "./session.ts";
 import type { Goal } from "../journalled/session.ts";
 import { type SelectedVolume, selectVolumes } from "./select.ts";
 import { missingRights } from "../journalled/rights.ts";
@@ -43,7 +43,7 @@ export async function propose(
   const convert = await converterFor(session, volumes, claims);
   const planning = { ...session, goal, convert, lists: cachedLists(session.reader) };
   const check = await rightsCheck(session, goal);
-  const proposals = await mapLimited(selection, PARALLEL_VOLUMES, (selected) => {
+  const proposals = await mapLimited(selection, PARALLEL_REQUESTS, (selected) => {
     session.progress.show(`Checking volume ${selected.name}`);
     return assessWithRights(planning, check, selected);
   });

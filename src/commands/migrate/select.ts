@@ -2,13 +2,13 @@ import { UsageError } from "../../model/errors.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
-import { mapLimited } from "../../io/api/parallel.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { isInTree } from "./converter.ts";
 import { hasAnyMark } from "./volumes.ts";
 import { type WorkloadName, isStopped } from "../journalled/workloads.ts";
 import { type Journal, journals } from "./journal.ts";
-import { PARALLEL_VOLUMES, type MigrateSession } from "./session.ts";
+import type { MigrateSession } from "./session.ts";
 import { readingJournals } from "../journalled/session.ts";
 
 /** What the cluster holds under one volume's name. */
@@ -74,7 +74,7 @@ export async function selectVolumes(
 ): Promise<SelectedVolume[]> {
   const named = session.options.names;
   const names = new Set(named.length > 0 ? named : await allNames(session, withInTree));
-  const selection = await mapLimited([...names].toSorted(), PARALLEL_VOLUMES, (name) => {
+  const selection = await mapLimited([...names].toSorted(), PARALLEL_REQUESTS, (name) => {
     session.progress.show(`Reading volume ${name}`);
     return readSelected(session, name);
   });

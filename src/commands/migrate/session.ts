@@ -7,5 +7,3 @@ export interface MigrateOptions extends JournalledOptions {
 }
 
 export type MigrateSession = Session<MigrateOptions>;
-
-export const PARALLEL_VOLUMES = 16;

@@ -9,7 +9,7 @@ import { claimPrefix, ordinalOf } from "../../rules/workloads/stateful-set.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { bindingBlockers } from "../journalled/checks.ts";
 import { distinct, nameOf, type Scalable, scaleDownBlocker } from "../journalled/workloads.ts";
-import { claimBlockers, dryRunBlockers, reconcilerBlockers, usersToStop } from "./checks.ts";
+import { claimBlockers, reconcilerBlockers, usersToStop } from "./checks.ts";
 import {
   type Choice,
   chooseWay,
@@ -18,6 +18,7 @@ import {
   templateChange,
 } from "./choose.ts";
 import type { Surroundings } from "./copy/nodes.ts";
+import { switchRefusals } from "./dry-run.ts";
 import { type ClaimForm, type ClaimMove, type Draft, isReplaced } from "./journal.ts";
 import { notesFor, notesOnUnchanged } from "./notes.ts";
 import { claimAt } from "./observe.ts";
@@ -151,7 +152,7 @@ export async function assessNew(
       ...stopped.filter((each) => each !== set),
       ...(set ? [set] : []),
     ])),
-    ...(await dryRunBlockers(session, choice, draft)),
+    ...(await switchRefusals(session, { journal: draft, view, set, workloads: stopped }, "after")),
   );
   return {
     target,

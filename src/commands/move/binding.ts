@@ -21,21 +21,20 @@ import {
   temporaryName,
   userClaim,
 } from "./claims.ts";
-import { type ClaimMove, isReplaced, type Journal, markOf } from "./journal.ts";
+import { type ClaimMove, type Draft, isReplaced, type Journal, markOf } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";
 import {
   create,
   firstOf,
   patch,
   recordClaim,
-  recordCopy,
   remove,
   type Steps,
   stop,
   timedOut,
   waitFor,
 } from "./steps.ts";
-import { isMarked, retain, volumeGone } from "./volumes.ts";
+import { isMarked, mark, retain, volumeGone } from "./volumes.ts";
 
 export type Side = "before" | "after";
 
@@ -119,6 +118,20 @@ export function outdatedClaims(
     .filter((claim) => isReplaced(move) && !isWanted(claim, wanted, move));
 }
 
+/**
+ * Whether a pod may have used the new volume. A kubelet mounts a volume only if its claimRef has the
+ * claim's uid, which stays after the claim has gone. Once it has had that, nothing shows whether a pod
+ * did: one may have come and gone. Upstream: getPVSpec in pkg/kubelet/volumemanager/populator
+ */
+export function mayBeUsed(journal: Draft, move: ClaimMove, volume: Volume | undefined): boolean {
+  if (move.copy?.mayBeUsed) return true;
+  if (!volume || !isMarked(volume, journal)) return false;
+  const { name, uid } = volume.spec.claimRef ?? {};
+  // Someone has freed it, and so erased what would tell.
+  if (!name) return true;
+  return Boolean(uid) && uid !== markOf(journal) && name !== temporaryName(journal, move, "target");
+}
+
 /** Someone else has given the volume to a claim of theirs. */
 export function takenByOther(journal: Journal, move: ClaimMove, volume: Volume): Blocker[] {
   const temporary = ["source", "target"].map((role) =>
@@ -155,15 +168,11 @@ function deleteClaim(observed: ObservedMove, move: ClaimMove, claim: Claim): Ste
   const { journal } = observed;
   const metadata = carriedMetadata(claim, journal.target);
   const isOurs = claim.metadata.uid === move.uid || annotationOf(claim, MOVE_MARK) === undefined;
-  const isOnNewVolume = move.copy && claim.spec.volumeName === move.copy.newVolume;
   return firstOf(
-    () => isOnNewVolume && !move.copy?.mayBeUsed && recordCopy(move, { mayBeUsed: true }),
     () => untilUnused(observed, claim),
     () => isDeleting(claim) && untilDeleted(claim),
     () => isOurs && !isSameJson(metadata, move.metadata) && recordClaim(move, { metadata }),
-    () =>
-      !isMarked(claim, journal) &&
-      patch(claim, { metadata: { annotations: { [MOVE_MARK]: markOf(journal) } } }),
+    () => mark(claim, journal),
     () => remove(claim),
   );
 }
@@ -200,11 +209,6 @@ export function place(observed: ObservedMove, move: ClaimMove, side: Side): Step
     () => outdated.flatMap((claim) => untilUnused(observed, claim)),
     () => !isKept && current?.spec.volumeName !== name && reserve(volume, wanted.metadata),
     () => outdated[0] && deleteClaim(observed, move, outdated[0]),
-    () =>
-      side === "after" &&
-      move.copy &&
-      !move.copy.mayBeUsed &&
-      recordCopy(move, { mayBeUsed: true }),
     () => !current && create(wanted, noRoom),
     () =>
       current &&

@@ -1,6 +1,6 @@
 // What blocks a move before anything is changed.
 import { describe, idOf } from "../../model/keys.ts";
-import { isCustomGroup, groupOf, kindOf, type ModelledKind } from "../../model/kinds.ts";
+import { isCustomGroup, groupOf, kindOf } from "../../model/kinds.ts";
 import { finalizer } from "../../model/names.ts";
 import type { Claim, KubeObject, RawObject, Volume } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
@@ -14,7 +14,6 @@ import {
 import type { View } from "../../model/view.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
-import { resourceOf } from "../../io/api/resources.ts";
 import { managerOf } from "../../ecosystem/deployers/deployers.ts";
 import { labelledApp } from "../../ecosystem/apps/flux.ts";
 import { helmRelease } from "../../ecosystem/apps/helm-release.ts";
@@ -28,13 +27,11 @@ import { unfinishedBy } from "../journalled/marks.ts";
 import { type Scalable, workloadsOf } from "../journalled/workloads.ts";
 import { claimExists, inUse } from "./binding.ts";
 import type { Choice } from "./choose.ts";
-import { sizeIn, sourceClaim, targetClaim, userClaim } from "./claims.ts";
+import { sizeIn } from "./claims.ts";
 import { differsByNode, nodesFor, nodesReaching } from "./copy/nodes.ts";
-import { copyPod } from "./copy/pod.ts";
-import { type ClaimMove, type Copy, type Draft, isRenamed, isReplaced } from "./journal.ts";
+import { type ClaimMove, type Copy, isRenamed, isReplaced } from "./journal.ts";
 import { claimAt } from "./observe.ts";
 import type { MoveSession } from "./request.ts";
-import { savedForm, withTemplate } from "./workloads.ts";
 
 /** The workloads to stop so that a claim can be deleted, and the pods that no scaling would remove. */
 export async function usersToStop(
@@ -171,74 +168,5 @@ export function claimBlockers(
         ]
       : []),
     ...(move.copy ? copyBlockers(choice, volume, move, move.copy) : []),
-  ];
-}
-
-function refusal(object: KubeObject, error: string): Blocker {
-  const said = error.replace(/^POST \S+ gave \d+: /, "");
-  if (said.includes("violates PodSecurity")) {
-    const fix =
-      "for as long as the copy takes, label the namespace pod-security.kubernetes.io/enforce=baseline";
-    return blocker(
-      "pod-security",
-      `the copy pod runs as root, to keep the files' owners: ${said}`,
-      fix,
-    );
-  }
-  if (said.includes(" quota"))
-    return blocker(
-      "quota",
-      said,
-      "raise the quota: during a copy, the old and the new volume both count",
-    );
-  return blocker(
-    "rejected",
-    `the API server would refuse ${describe(object)}: ${said}`,
-    /^namespaces .* not found/.test(said)
-      ? "create the namespace first"
-      : "fix the request, or the policy that refuses it",
-  );
-}
-
-/** Has the server validate what the move will create. What replaces an object also takes over its share of a quota. */
-export async function dryRunBlockers(
-  { accessReview }: MoveSession,
-  { set }: Choice,
-  draft: Draft,
-): Promise<Blocker[]> {
-  const move = draft.claims.find(({ copy }) => copy) ?? draft.claims.find(isReplaced);
-  const { copy } = move ?? {};
-  const added =
-    move && copy
-      ? [
-          targetClaim(draft, move, copy),
-          sourceClaim(draft, move, copy),
-          copyPod(draft, move, copy, "copy"),
-        ]
-      : [];
-  const replacements = [
-    ...(move ? [userClaim(draft, move, "after")] : []),
-    ...(set && draft.template ? [withTemplate(savedForm(set), draft.template.after)] : []),
-  ];
-  const results = await Promise.all(
-    [...added, ...replacements].map(async (object: KubeObject) => {
-      const error = await accessReview.dryRunCreate(
-        resourceOf(kindOf(object) as ModelledKind),
-        object,
-      );
-      const found = error ? [refusal(object, error)] : [];
-      const isAdded =
-        added.some((each) => each === object) ||
-        object.metadata.namespace !== draft.target.namespace;
-      return found.filter(({ code }) => isAdded || code !== "quota");
-    }),
-  );
-  return [
-    ...new Map(
-      results
-        .flat()
-        .toReversed()
-        .map((each) => [each.code, each]),
-    ).values(),
   ];
 }

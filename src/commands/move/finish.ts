@@ -8,12 +8,12 @@ import { isGrowthRefused, resizeConditionsOf } from "../../rules/resizing.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { removalCommand } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
-import { isBoundTo, outdatedClaims, place, reserve, type Side } from "./binding.ts";
+import { isBoundTo, mayBeUsed, outdatedClaims, place, reserve, type Side } from "./binding.ts";
 import { hasSameModes, idOfForm, isWritableAtFirst, REQUEUE, sizeIn } from "./claims.ts";
 import { removeTemporary } from "./copy/steps.ts";
 import { type ClaimMove, isRenamed, isReplaced, type Journal, markOf } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";
-import { firstOf, patch, record, type Steps, stop, waitFor } from "./steps.ts";
+import { firstOf, patch, record, recordCopy, type Steps, stop, waitFor } from "./steps.ts";
 import { isMarked, LAST_MOVE, letGo, retain, wasProvisionedFor } from "./volumes.ts";
 import {
   giveUpFields,
@@ -60,11 +60,19 @@ function unmarkClaim({ view, journal }: ObservedMove, move: ClaimMove, side: Sid
   });
 }
 
+/** Comes before any change to the new volume's claimRef, which is the only evidence. */
+function recordUse(observed: ObservedMove, move: ClaimMove): Steps {
+  const isNews =
+    !move.copy?.mayBeUsed && mayBeUsed(observed.journal, move, newVolumeOf(observed, move));
+  return isNews ? recordCopy(move, { mayBeUsed: true }) : [];
+}
+
 /** Brings claims, the StatefulSet and workloads to one side of the move. */
 function reach(observed: ObservedMove, moves: readonly ClaimMove[], side: Side): Steps {
   const { claims } = observed.journal;
   const replaced = moves.filter(isReplaced);
   return firstOf(
+    () => claims.flatMap((move) => recordUse(observed, move)),
     () => claims.flatMap((move) => removeTemporary(observed, move)),
     () =>
       replaced.some((move) => outdatedClaims(observed, move, side).length > 0) &&

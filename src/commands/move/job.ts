@@ -1,12 +1,11 @@
-import { type ModelledKind, kindOf } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type { KubeObject, Pod } from "../../model/objects.ts";
 import { printable } from "../../model/text.ts";
 import type { Client } from "../../io/api/client.ts";
 import type { Transport } from "../../io/api/connection.ts";
 import { ApiError, hasStatus, ignoreStatus } from "../../io/api/errors.ts";
-import { mapLimited } from "../../io/api/parallel.ts";
-import { type Resource, resourceOf } from "../../io/api/resources.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
+import { resourceOf } from "../../io/api/resources.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { configMaps } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
@@ -17,7 +16,7 @@ import { relay } from "./copy/relay.ts";
 import { type Journal, type JournalData, journals, markOf } from "./journal.ts";
 import { claimAt, type ObservedMove, observe, readObjects } from "./observe.ts";
 import type { MoveSession } from "./request.ts";
-import type { MoveStep, Steps } from "./steps.ts";
+import { type MoveStep, type Steps, send } from "./steps.ts";
 
 /** Only a confirmed command gets one. */
 export interface WritingSession extends MoveSession {
@@ -30,7 +29,6 @@ export interface WritingSession extends MoveSession {
 /** `closed`: the journal has gone, by this run or another. */
 export type JobResult = "done" | "closed" | readonly Blocker[];
 
-const PARALLEL_WRITES = 16;
 const MAX_COPY_ATTEMPTS = 4;
 
 const contended: Blocker = {
@@ -38,10 +36,6 @@ const contended: Blocker = {
   message: "something else keeps changing the claims, their volumes or their workloads",
   fix: "pause whatever manages them, then run the command again",
 };
-
-function resourceFor(object: KubeObject): Resource {
-  return resourceOf(kindOf(object) as ModelledKind);
-}
 
 function isWaiting({ kind, timedOut }: MoveStep): boolean {
   return kind === "wait" || kind === "relay" || timedOut !== undefined;
@@ -96,7 +90,7 @@ export class MoveJob {
       perform: async () => {
         this.#show(steps);
         await this.#record(steps);
-        const results = await mapLimited(steps, PARALLEL_WRITES, (step) =>
+        const results = await mapLimited(steps, PARALLEL_REQUESTS, (step) =>
           this.#perform(step, ended),
         );
         return results.find((result) => result !== undefined);
@@ -130,16 +124,14 @@ export class MoveJob {
     switch (step.kind) {
       case "create":
         // A quota frees a deleted claim's share only after a moment.
-        await writer.create(resourceFor(step.object), step.object).catch((error: unknown) => {
+        await send(writer, step).catch((error: unknown) => {
           if (!step.timedOut || !hasStatus(error, 403) || !error.message.includes("exceeded quota"))
             throw error;
         });
         return undefined;
       case "patch":
-        await writer.patch(resourceFor(step.object), step.object, step.patch);
-        return undefined;
       case "delete":
-        await this.#delete(step.object);
+        await send(writer, step);
         return undefined;
       case "start-copy":
         return this.#startCopy(step.pod);
@@ -153,11 +145,6 @@ export class MoveJob {
       default:
         return undefined;
     }
-  }
-
-  #delete(object: KubeObject): Promise<unknown> {
-    const propagationPolicy = object.kind === "StatefulSet" ? "Orphan" : undefined;
-    return this.#session.writer.delete(resourceFor(object), object, { propagationPolicy });
   }
 
   async #startCopy(pod: Pod): Promise<JobResult | undefined> {
@@ -207,11 +194,9 @@ export class MoveJob {
     for (const kind of ["Pod", "PersistentVolumeClaim"] as const) {
       for (const object of await reader.list<KubeObject>(resourceOf(kind), selected)) {
         const { namespace, name, uid } = object.metadata;
-        if (!isDeleting(object))
-          await ignoreStatus(
-            [404],
-            this.#delete({ ...object, metadata: { namespace, name, uid } }),
-          );
+        if (isDeleting(object)) continue;
+        const anyVersion = { metadata: { namespace, name, uid } };
+        await ignoreStatus([404], writer.delete(resourceOf(kind), anyVersion));
       }
     }
     const { journal, view } = await readObjects(reader, this.journal);

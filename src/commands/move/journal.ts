@@ -45,7 +45,7 @@ const copyShape = v.strictObject({
   hasStarted: v.boolean(),
   failure: v.optional(mapOf<Blocker>()),
   isVerified: v.optional(v.boolean()),
-  /** The user's claim has named the new volume, so a pod may have written to it. */
+  /** The user's claim has been bound to the new volume, so a pod may have written to it. */
   mayBeUsed: v.optional(v.boolean()),
 });
 

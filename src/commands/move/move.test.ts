@@ -39,6 +39,14 @@ const quota = (hard) => ({
   spec: { hard },
 });
 
+const refusing =
+  (kind, message, refused = "create") =>
+  (world) => {
+    world.refuse = (object, verb) => {
+      if (object.kind === kind && verb === refused) throw new ApiError(403, message);
+    };
+  };
+
 /** Runs a command that must not write. */
 function readOnly(world, ...[verb, words, flags]) {
   const send = (request) =>
@@ -94,11 +102,6 @@ describe.concurrent("nothing is written if the move is blocked", () => {
     (...objects) =>
     (world) =>
       world.cluster.apply(...objects);
-  const refusing = (kind, message) => (world) => {
-    world.refuse = (object) => {
-      if (object.kind === kind) throw new ApiError(403, message);
-    };
-  };
 
   test.each([
     ["in-use", "a running pod", () => {}, { ...COPY, stopWorkloads: false }],
@@ -171,6 +174,53 @@ describe.concurrent("nothing is written if the move is blocked", () => {
       "shared-storage",
     ]);
   });
+});
+
+test.concurrent.each([
+  ["apply", "delete", "PersistentVolumeClaim", COPY],
+  ["apply", "patch", "PersistentVolumeClaim", { size: "9Gi" }],
+  ["apply", "patch", "PersistentVolume", COPY],
+  ["apply", "patch", "StatefulSet", COPY],
+  ["apply", "delete", "StatefulSet", { size: "9Gi" }],
+  ["rollback", "delete", "PersistentVolumeClaim", { to: "pg" }],
+  ["rollback", "patch", "PersistentVolume", { to: "pg" }],
+  ["commit", "patch", "PersistentVolume", { to: "pg" }],
+])("%s does not begin if a policy refuses to %s a %s", async (goal, verb, kind, flags) => {
+  const world = await MoveWorld.with(db({ replicas: 1 }));
+  if (goal !== "apply") await world.run("apply", "sts/db", flags);
+  const stored = () =>
+    ["persistentvolumes", "persistentvolumeclaims", "statefulsets"].map((each) => world.all(each));
+  const before = stored();
+  refusing(kind, "denied", verb)(world);
+  expect((await readOnly(world, goal, "sts/db", flags)).blockers).toMatchObject([
+    { code: "rejected", message: expect.stringContaining(`would refuse to ${verb} `) },
+  ]);
+  expect(stored()).toEqual(before);
+});
+
+test("a policy that comes during the copy stops the switch, but not its rollback", async () => {
+  const world = await MoveWorld.with(...web());
+  world.verdict = () => {
+    world.refuse = ({ metadata }, verb) => {
+      if (verb === "delete" && metadata.name === "data") throw new ApiError(403, "denied");
+    };
+    return "verified";
+  };
+  expect((await world.run("apply", "pvc/data", COPY)).codes).toEqual(["api-error"]);
+  expect((await world.run("rollback", "pvc/data")).codes).toEqual([]);
+  expect([world.contents(), world.running()]).toEqual([{ data: "data" }, 1]);
+  world.expectTidy();
+});
+
+test("progress names each wait once, and then each move's result", async () => {
+  const world = await MoveWorld.with(...web());
+  let looks = 0;
+  world.verdict = () => (++looks > 20 ? "verified" : undefined);
+  expect((await world.run("apply", "pvc/data", COPY)).progress).toEqual([
+    "Checking pvc/default/data",
+    "Copying claim default/data",
+    "[1/1] pvc/default/data: done",
+  ]);
 });
 
 test("a copy keeps the claim's labels and annotations, and says what commit deletes", async () => {
@@ -381,6 +431,61 @@ test("a rollback leaves no volume reserved for the claim's name", async () => {
     await withFault(world, 1, async () => "killed", apply);
   expect((await world.run("rollback", "pvc/data")).codes).toEqual([]);
   expect([world.contents(), world.all("persistentvolumes").length]).toEqual([{ data: "data" }, 1]);
+});
+
+describe.concurrent("a rollback of a switch that stopped halfway", () => {
+  /** The old claim has gone, and the new volume is reserved for its name. */
+  async function inTheGap() {
+    const world = await MoveWorld.with(...web());
+    world.refuse = ({ metadata }, verb) => {
+      if (verb === "create" && metadata.name === "data" && !world.claim("data"))
+        throw new ApiError(403, "denied");
+    };
+    const { codes, claims } = await world.run("apply", "pvc/data", COPY);
+    expect(codes).toEqual(["api-error"]);
+    world.refuse = () => {};
+    return { world, name: claims[0].newVolume };
+  }
+
+  test("gives up a new volume that no claim was bound to", async () => {
+    const { world, name } = await inTheGap();
+    const { steps } = await world.run("rollback", "pvc/data");
+    expect(steps).toContain(`give up the new volume ${name}, which no pod has used`);
+    expect([world.contents(), world.get("persistentvolumes", name)]).toEqual([
+      { data: "data" },
+      undefined,
+    ]);
+  });
+
+  test.each([
+    ["nothing else", async () => {}],
+    [
+      "a rerun that reserves the volume again",
+      async (world) => {
+        const apply = (transport) => world.run("apply", "pvc/data", COPY, transport);
+        while (world.all("persistentvolumes").every(({ spec }) => spec.claimRef.uid))
+          await withFault(world, 1, async () => "killed", apply);
+      },
+    ],
+    [
+      "someone freeing the volume",
+      (world, name) =>
+        edit(world, world.get("persistentvolumes", name), { spec: { claimRef: null } }),
+    ],
+  ])("keeps one whose claim and pod came and went, followed by %s", async (_what, then) => {
+    const { world, name } = await inTheGap();
+    await world.cluster.apply(web({ className: "fast" })[0], pod("job", { claims: ["data"] }));
+    expect([world.claim("data").spec.volumeName, world.running()]).toEqual([name, 1]);
+    await world.cluster.delete("pod/job", "pvc/data");
+    await then(world, name);
+    const { steps, notes } = await world.run("rollback", "pvc/data");
+    expect(steps).toContain(`keep the new volume ${name}`);
+    expect(notes.join()).toMatch(/stays behind.*is kept/);
+    expect([world.contents(), world.get("persistentvolumes", name)]).toMatchObject([
+      { data: "data" },
+      { spec: { persistentVolumeReclaimPolicy: "Retain" }, status: { phase: "Released" } },
+    ]);
+  });
 });
 
 describe.concurrent("a block device that is not blank", () => {

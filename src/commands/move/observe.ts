@@ -1,7 +1,7 @@
 import type { Claim, StatefulSet, Volume } from "../../model/objects.ts";
 import { capacityOf } from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
-import { mapLimited } from "../../io/api/parallel.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import type { Reader } from "../../io/api/reader.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import type { Blocker } from "../journalled/blocker.ts";
@@ -22,8 +22,6 @@ export interface ObservedMove {
   readonly attachments: ReadonlyMap<string, readonly Blocker[]>;
 }
 
-const PARALLEL_READS = 16;
-
 export function claimAt(
   view: View,
   form: Pick<ClaimForm, "namespace" | "name">,
@@ -31,7 +29,10 @@ export function claimAt(
   return view.get("PersistentVolumeClaim", idOfForm(form));
 }
 
-export function oldVolumeOf({ view }: ObservedMove, move: ClaimMove): Volume | undefined {
+export function oldVolumeOf(
+  { view }: Pick<ObservedMove, "view">,
+  move: ClaimMove,
+): Volume | undefined {
   return view.get("PersistentVolume", move.volume);
 }
 
@@ -73,7 +74,7 @@ export async function readObjects(reader: Reader, journal: Journal): Promise<Obs
       await Promise.all(namespaces.map((namespace) => reader.list(resourceOf(kind), { namespace })))
     ).flat();
   const [volumes, workloads, set] = await Promise.all([
-    mapLimited(names, PARALLEL_READS, (name) =>
+    mapLimited(names, PARALLEL_REQUESTS, (name) =>
       reader.get(resourceOf("PersistentVolume"), { name }),
     ),
     Promise.all(journal.workloads.map((name) => getWorkload(reader, name))),

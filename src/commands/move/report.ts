@@ -7,6 +7,7 @@ import { counted, shellWord } from "../../model/text.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import type { Goal, Verb } from "../journalled/session.ts";
 import { nameOf, savedReplicas, type Scalable, workloadKey } from "../journalled/workloads.ts";
+import { mayBeUsed } from "./binding.ts";
 import { idOfForm, sizeIn } from "./claims.ts";
 import type { MoveResult } from "./execute.ts";
 import { commitBlockers } from "./finish.ts";
@@ -93,7 +94,9 @@ function manifestFor(draft: Draft, goal: Goal): MoveEntry["manifest"] {
   return wasMoved ? { before: change.after, after: change.before } : undefined;
 }
 
-function warningsFor({ claims, state, request }: Draft, goal: Goal): string[] {
+function warningsFor({ draft, volumes }: MoveProposal, goal: Goal): string[] {
+  if (!draft) return [];
+  const { claims, state, request } = draft;
   const grows = claims.some(
     ({ copy, before, after }) => !copy && sizeIn(before.spec) !== sizeIn(after.spec),
   );
@@ -114,7 +117,9 @@ function warningsFor({ claims, state, request }: Draft, goal: Goal): string[] {
             state !== "preparing" &&
             "what has grown in place stays so",
           goal === "rollback" &&
-            claims.some(({ copy }) => copy?.mayBeUsed) &&
+            claims.some((move) =>
+              mayBeUsed(draft, move, volumes.get(move.copy?.newVolume ?? "")),
+            ) &&
             "what was written since the move stays behind, on the new volume",
         ];
   return lines.filter((line) => line !== false);
@@ -134,7 +139,7 @@ export function proposedEntry(proposal: MoveProposal, goal: Goal): MoveEntry {
       proposal,
     ),
     workloads: workloads.map(workloadKey),
-    notes: [...notes, ...warningsFor(draft, goal)],
+    notes: [...notes, ...warningsFor(proposal, goal)],
     manifest: manifestFor(draft, goal),
   };
 }
@@ -226,7 +231,7 @@ export function finalEntry(
     ...entryOf({ ...proposal, draft }, reached[goal], []),
     steps: proposed.steps,
     workloads: proposed.workloads,
-    notes: [...warningsFor(proposal.draft as Draft, goal), ...notes],
+    notes: [...warningsFor(proposal, goal), ...notes],
     manifest: goal === "apply" ? manifestFor(draft, goal) : proposed.manifest,
   };
 }

@@ -15,6 +15,7 @@ import { claimExists, outdatedClaims, takenByOther } from "./binding.ts";
 import { reconcilerBlockers, usersToStop } from "./checks.ts";
 import { claimsOfTemplate } from "./choose.ts";
 import type { Surroundings } from "./copy/nodes.ts";
+import { commitRefusals, switchRefusals } from "./dry-run.ts";
 import { commitBlockers } from "./finish.ts";
 import { isRenamed, isReplaced, type Journal } from "./journal.ts";
 import { claimAt, type ObservedMove, oldVolumeOf } from "./observe.ts";
@@ -78,6 +79,11 @@ async function assessRollback(
     await Promise.all(claims.map((claim) => usersToStop(session, view, claim)))
   ).flat();
   const stopped = users.filter((each) => "kind" in each);
+  // Halfway, a rollback may need none of these writes, and is the way out from a policy that refuses them.
+  const refused =
+    journal.state === "moved"
+      ? await switchRefusals(session, { ...observed, workloads: stopped }, "before")
+      : [];
   const blockers = [
     ...returnBlockers(observed),
     ...users.filter((each) => "code" in each),
@@ -86,6 +92,7 @@ async function assessRollback(
       ...stopped,
       ...(set && stopped.length === 0 ? [set] : []),
     ])),
+    ...refused,
   ];
   return { blockers: distinctBlockers(blockers), workloads: distinct(stopped.map(nameOf)) };
 }
@@ -101,7 +108,9 @@ export async function assessJournalled(
   if (goal === "rollback") return { ...base, ...(await assessRollback(session, observed)) };
   if (goal === "commit") {
     const isDue = state === "moved" || state === "committing";
-    return { ...base, blockers: isDue ? commitBlockers(observed) : [unfinished(journal)] };
+    if (!isDue) return { ...base, blockers: [unfinished(journal)] };
+    const refused = await commitRefusals(session, observed);
+    return { ...base, blockers: [...commitBlockers(observed), ...refused] };
   }
   const notes = [
     state === "moved" ? "it has been moved already" : "an earlier run left it unfinished",

@@ -1,4 +1,4 @@
-import { mapLimited } from "../../io/api/parallel.ts";
+import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { readingJournals } from "../journalled/session.ts";
 import { idOfForm } from "./claims.ts";
 import { type Journal, journalName, journals } from "./journal.ts";
@@ -8,8 +8,6 @@ export interface SelectedTarget {
   readonly target: MoveTarget;
   readonly journal: Journal | undefined;
 }
-
-const PARALLEL_READS = 8;
 
 /** A claim or a set that was renamed is also known by its new name. */
 function isKnownAs({ target, request: { to } }: Journal, named: MoveTarget): boolean {
@@ -36,7 +34,9 @@ export async function selectTargets(session: MoveSession): Promise<SelectedTarge
   const { reader, options } = session;
   const all =
     options.targets.length > 0
-      ? await mapLimited(options.targets, PARALLEL_READS, (target) => selectTarget(session, target))
+      ? await mapLimited(options.targets, PARALLEL_REQUESTS, (target) =>
+          selectTarget(session, target),
+        )
       : (await journals.list(reader, options.journalNamespace)).map((journal) => ({
           target: journal.target,
           journal,

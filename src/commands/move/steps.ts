@@ -1,14 +1,17 @@
 import type { KubeObject, Pod } from "../../model/objects.ts";
-import type { MergePatch } from "../../io/api/client.ts";
+import type { Client, MergePatch } from "../../io/api/client.ts";
+import { resourceFor } from "../../io/api/resources.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import type { ClaimMove, Copy, JournalData } from "./journal.ts";
 
-/** One thing to do next. A patch or a deletion succeeds only if its object has not changed since it was read. */
+/** A patch or a deletion succeeds only if its object has not changed since it was read. */
+export type Write =
+  | { readonly kind: "create" | "delete"; readonly object: KubeObject }
+  | { readonly kind: "patch"; readonly object: KubeObject; readonly patch: MergePatch };
+
+/** One thing to do next. */
 export type MoveStep = (
-  | { readonly kind: "create"; readonly object: KubeObject }
-  | { readonly kind: "patch"; readonly object: KubeObject; readonly patch: MergePatch }
-  /** Dependents are orphaned. */
-  | { readonly kind: "delete"; readonly object: KubeObject }
+  | Write
   | { readonly kind: "record"; readonly changes: Partial<JournalData> }
   | { readonly kind: "record-claim"; readonly move: ClaimMove }
   /** Creates the pod that writes. The first is recorded beforehand, so that any later one knows of it. */
@@ -48,6 +51,16 @@ export function patch(
 
 export function remove(object: KubeObject): Steps {
   return [{ kind: "delete", object }];
+}
+
+/** A StatefulSet's dependents are orphaned. */
+export function send(client: Client, write: Write): Promise<unknown> {
+  const { object } = write;
+  const resource = resourceFor(object);
+  if (write.kind === "patch") return client.patch(resource, object, write.patch);
+  if (write.kind === "create") return client.create(resource, object);
+  const propagationPolicy = object.kind === "StatefulSet" ? "Orphan" : undefined;
+  return client.delete(resource, object, { propagationPolicy });
 }
 
 export function record(changes: Partial<JournalData>): Steps {

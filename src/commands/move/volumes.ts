@@ -11,7 +11,7 @@ import { reachesNode } from "../../rules/binding/fit.ts";
 import { csiViewOf, uniqueVolumeName } from "../../rules/csi-volume.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { MOVE_MARK, unfinishedBy } from "../journalled/marks.ts";
-import { type Journal, markOf } from "./journal.ts";
+import { type Draft, type Journal, markOf } from "./journal.ts";
 import { patch, type Steps, stop } from "./steps.ts";
 
 /** Written in the same request that sets Retain, so the policy can be neither lost nor stale. */
@@ -20,8 +20,13 @@ const POLICY = "stowage.dev/reclaim-policy";
 /** What the last committed move did, as `grow pvc/shop/data`. It tells a later rollback that it is too late. */
 export const LAST_MOVE = "stowage.dev/last-move";
 
-export function isMarked(object: KubeObject | undefined, journal: Journal): boolean {
+export function isMarked(object: KubeObject | undefined, journal: Draft): boolean {
   return object !== undefined && annotationOf(object, MOVE_MARK) === markOf(journal);
+}
+
+export function mark(object: KubeObject, journal: Draft): Steps {
+  if (isMarked(object, journal)) return [];
+  return patch(object, { metadata: { annotations: { [MOVE_MARK]: markOf(journal) } } });
 }
 
 /** Whether the volume was made during this move, and so holds no one else's data. */
@@ -35,7 +40,7 @@ export function ownPolicyOf(volume: Volume): string {
   return annotationOf(volume, POLICY) ?? reclaimPolicyOf(volume);
 }
 
-export function retain(volume: Volume, journal: Journal): Steps {
+export function retain(volume: Volume, journal: Draft): Steps {
   const isOurs = isMarked(volume, journal);
   if (isOurs && reclaimPolicyOf(volume) === "Retain") return [];
   const others = isOurs

@@ -3,6 +3,7 @@ import { describeKey } from "../../model/keys.ts";
 import type { ClaimSpec } from "../../model/objects.ts";
 import { counted, listed } from "../../model/text.ts";
 import { workloadKey } from "../journalled/workloads.ts";
+import { mayBeUsed } from "./binding.ts";
 import { idOfForm, sizeIn } from "./claims.ts";
 import { type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
 import { describeVolume } from "./observe.ts";
@@ -70,10 +71,8 @@ export function applySteps(draft: Draft, proposal: MoveProposal): string[] {
   );
 }
 
-export function rollbackSteps(
-  { claims, template, target, state }: Draft,
-  proposal: MoveProposal,
-): string[] {
+export function rollbackSteps(draft: Draft, proposal: MoveProposal): string[] {
+  const { claims, template, target, state } = draft;
   const workloads = workloadsIn(proposal);
   return linesOf(
     workloads && `stop ${workloads}`,
@@ -84,13 +83,13 @@ export function rollbackSteps(
       state !== "preparing" &&
       `create ${describeKey(targetKey(target))} again, with the old template`,
     "start the workloads, and restore the reclaim policies",
-    claims.map(
-      ({ copy }) =>
-        copy?.newVolume &&
-        (copy.mayBeUsed
-          ? `keep the new volume ${copy.newVolume}`
-          : `give up the new volume ${copy.newVolume}, which no pod has used`),
-    ),
+    claims.map((move) => {
+      const name = move.copy?.newVolume;
+      if (!name) return undefined;
+      return mayBeUsed(draft, move, proposal.volumes.get(name))
+        ? `keep the new volume ${name}`
+        : `give up the new volume ${name}, which no pod has used`;
+    }),
   );
 }
 

@@ -23,10 +23,10 @@ import {
   isReferenceTo,
   sizeIn,
 } from "./claims.ts";
-import { type ClaimMove, type Draft, isRenamed, markOf } from "./journal.ts";
+import { type ClaimMove, type Draft, isRenamed } from "./journal.ts";
 import { claimAt, type ObservedMove } from "./observe.ts";
 import { create, firstOf, patch, record, remove, type Steps, stop } from "./steps.ts";
-import { isMarked } from "./volumes.ts";
+import { isMarked, mark } from "./volumes.ts";
 
 export function stopWorkloads({ workloads }: ObservedMove): Steps {
   return workloads.flatMap((workload) => {
@@ -101,15 +101,15 @@ export function replaceSet({ journal, set }: ObservedMove, side: Side): Steps {
   if (!set) return savedSet ? create(withTemplate(savedSet, template)) : [];
   if (isDeleting(set)) return untilDeleted(set);
   const current = set.spec.volumeClaimTemplates?.find((each) => isSameTemplate(each, template));
-  const mark = (value: string | null, managedFields?: object) =>
-    patch(set, { metadata: { annotations: { [MOVE_MARK]: value }, managedFields } });
   // The server makes an object's creator the manager of all its fields, whatever the object says.
+  const managedFields = savedSet?.metadata.managedFields;
+  const unmarked = { annotations: { [MOVE_MARK]: null }, managedFields };
   if (!current || asksForSameStorage(current.spec, template.spec))
-    return isMarked(set, journal) ? mark(null, savedSet?.metadata.managedFields) : [];
-  if (!isMarked(set, journal)) return mark(markOf(journal));
+    return isMarked(set, journal) ? patch(set, { metadata: unmarked }) : [];
+  if (!isMarked(set, journal)) return mark(set, journal);
   // A set that this move has just created has not got its managers back yet.
   const saved = savedForm(set);
-  saved.metadata.managedFields ??= savedSet?.metadata.managedFields;
+  saved.metadata.managedFields ??= managedFields;
   return isSameJson(saved, savedSet) ? remove(set) : record({ savedSet: saved });
 }
 

@@ -1,7 +1,6 @@
 import { groupOf } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { ApiRequest, Transport } from "./connection.ts";
-import { ApiError } from "./errors.ts";
 import { Reader } from "./reader.ts";
 import { type ObjectName, pathOf, type Resource } from "./resources.ts";
 
@@ -32,7 +31,8 @@ export class Client extends Reader {
   }
 
   create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
-    return this.#send(createRequest(resource, object));
+    const path = pathOf(resource, { namespace: object.metadata.namespace });
+    return this.#send({ method: "POST", path, body: object });
   }
 
   patch<T extends KubeObject>(
@@ -74,23 +74,16 @@ export class Client extends Reader {
     );
     return status?.allowed === true;
   }
-
-  /** Why the server would refuse to create an object. "Already exists" is checked last, so it is a pass. */
-  async dryRunCreate<T extends KubeObject>(
-    resource: Resource<T>,
-    object: T,
-  ): Promise<string | undefined> {
-    const request = createRequest(resource, object);
-    try {
-      await this.#send({ ...request, query: { dryRun: "All" }, isReadOnly: true });
-      return undefined;
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status < 400) throw error;
-      return error.status === 409 ? undefined : error.message;
-    }
-  }
 }
 
-function createRequest(resource: Resource, body: KubeObject): ApiRequest {
-  return { method: "POST", path: pathOf(resource, { namespace: body.metadata.namespace }), body };
+/** A client whose writes pass validation and admission, and are then not stored. */
+export function dryRunClient(transport: Transport): Client {
+  return new Client({
+    send({ body, ...request }) {
+      // If a deletion has a body, the server reads its options from that, and ignores the query.
+      const sent = request.method === "DELETE" ? { ...body, dryRun: ["All"] } : body;
+      const query = { ...request.query, dryRun: "All" };
+      return transport.send({ ...request, query, body: sent, isReadOnly: true });
+    },
+  });
 }

@@ -1,3 +1,6 @@
+/** How many requests one command has open at a time. */
+export const PARALLEL_REQUESTS = 16;
+
 /** Maps in order, `concurrency` calls at a time. After a failure, those finish and no more start. */
 export async function mapLimited<T, R>(
   items: readonly T[],

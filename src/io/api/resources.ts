@@ -1,4 +1,10 @@
-import { apiVersionOf, type Kinds, kindInfo, type ModelledKind } from "../../model/kinds.ts";
+import {
+  apiVersionOf,
+  type Kinds,
+  kindInfo,
+  kindOf,
+  type ModelledKind,
+} from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 
 /** A collection of the API. `T` is the type of its objects. */
@@ -17,6 +23,11 @@ export interface ObjectName {
 
 export function resourceOf<K extends ModelledKind>(kind: K): Resource<Kinds[K]> {
   return { apiVersion: apiVersionOf(kind), kind, plural: kindInfo[kind].plural };
+}
+
+/** For an object of a modelled kind. */
+export function resourceFor(object: KubeObject): Resource {
+  return resourceOf(kindOf(object) as ModelledKind);
 }
 
 export function groupPath(apiVersion: string): string {
