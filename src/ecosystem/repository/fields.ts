@@ -1,7 +1,12 @@
 // Reading fields that nothing has validated. A value of the wrong type counts as absent.
 import { type Fields, isMap, valueAt } from "../../model/json.ts";
+import { memoised } from "../../model/memoised.ts";
 
-const at = (value: unknown, field: string): unknown => valueAt(value, field.split("."));
+const steps = new Map<string, readonly string[]>();
+
+function at(value: unknown, field: string): unknown {
+  return valueAt(value, memoised(steps, field, () => field.split(".")));
+}
 
 /** A number counts too, since people write `version: 2`. */
 export function textAt(value: unknown, field: string): string | undefined {

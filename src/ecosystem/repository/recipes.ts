@@ -1,6 +1,8 @@
 // The recipes of one root in one revision. Each is made, and rendered, only once for the same inputs.
 import { isDeepStrictEqual } from "node:util";
+import { isMap } from "../../model/json.ts";
 import { groupOf } from "../../model/kinds.ts";
+import { memoised } from "../../model/memoised.ts";
 import type { RawObject } from "../../model/objects.ts";
 import type { Attempt, FileTree } from "../../model/renderer.ts";
 import type { Manifest } from "../../model/source.ts";
@@ -52,9 +54,7 @@ async function entryRecipe(entry: Entry, revision: Revision): Promise<Recipe> {
 const holdsApps = new WeakMap<Recipe, boolean>();
 
 export function mayHoldApps(recipe: Recipe): boolean {
-  const may = holdsApps.get(recipe) ?? (recipe.isOpaque || mentionsApps(recipe.text));
-  holdsApps.set(recipe, may);
-  return may;
+  return memoised(holdsApps, recipe, () => recipe.isOpaque || mentionsApps(recipe.text));
 }
 
 function isReadByApps(object: RawObject): boolean {
@@ -96,6 +96,16 @@ interface Made {
   readonly checks: readonly Check[];
 }
 
+/** An object is first found as it is written, and then with its deployer's labels, which no recipe reads. */
+function readByRecipes({ object, variables }: Manifest): unknown {
+  const metadata = { ...object.metadata, labels: undefined };
+  return [{ ...object, metadata }, isMap(variables) && variables];
+}
+
+function isSameToRecipes(one: Manifest, other: Manifest): boolean {
+  return one === other || isDeepStrictEqual(readByRecipes(one), readByRecipes(other));
+}
+
 /** Gives what `lookUp` finds, and adds a check of that. */
 function checked(lookUp: () => Manifest[], checks: Check[]): Manifest[] {
   let last = lookUp();
@@ -103,7 +113,7 @@ function checked(lookUp: () => Manifest[], checks: Check[]): Manifest[] {
     const now = lookUp();
     const isSame =
       now.length === last.length &&
-      now.every((each, at) => isDeepStrictEqual(each.object, last[at]?.object));
+      now.every((each, at) => isSameToRecipes(each, last[at] as Manifest));
     // The same references compare at once the next time.
     if (isSame) last = now;
     return isSame;
@@ -169,8 +179,7 @@ export class Recipes {
   /** `cluster` is the one that the holder lies in. */
   ofApp(holder: Manifest, cluster: string | undefined): Promise<Recipe> {
     const make = recipesByKind[appKindOf(holder.object) as AppKind];
-    const text = this.#texts.get(holder) ?? JSON.stringify([holder.object, holder.variables]);
-    this.#texts.set(holder, text);
+    const text = memoised(this.#texts, holder, () => JSON.stringify(readByRecipes(holder)));
     return this.#recipe(`${cluster} ${text}`, cluster, (revision) => make(holder, revision));
   }
 
@@ -179,9 +188,7 @@ export class Recipes {
       result.failure
         ? result
         : { value: { ...result.value, objects: result.value.objects.map(withNamespace) } };
-    const result = this.#results.get(recipe) ?? recipe.render().then(placed);
-    this.#results.set(recipe, result);
-    return result;
+    return memoised(this.#results, recipe, () => recipe.render().then(placed));
   }
 
   #recipe(

@@ -39,6 +39,7 @@ export function refuseMisspelt({ object, source }: LocatedManifest): void {
       `did you mean ${apiVersionOf(kind)}?`,
     );
   }
+  if (!modelledKinds.some((each) => kindInfo[each].group === group)) return;
   const maxDistance = Math.min(MAX_DISTANCE, Math.floor(kind.length / LETTERS_PER_TYPO));
   const spelling = closestMatch(kind.normalize("NFKC").toLowerCase(), [...kindsBySpelling.keys()], {
     maxDistance,

@@ -39,13 +39,15 @@ interface Tool {
 }
 
 /** One run of a tool. What it prints depends on nothing else, but for random values and the time. */
-export interface Job {
+export interface Job<T> {
   readonly tool: ToolName;
   readonly args: readonly string[];
   /** All that its working directory holds. */
   readonly files: ReadonlyMap<string, File>;
   /** Words a failure, from what the tool said. */
   readonly explain: (stderr: string) => string;
+  /** Reads what the tool prints. Equal jobs, as on the two sides of a change, share the result. */
+  readonly parse: (stdout: string) => T;
 }
 
 export interface ToolContext {
@@ -64,6 +66,7 @@ export class Tools {
   readonly #context: ToolContext;
   readonly #found = new Map<ToolName, Promise<Tool>>();
   readonly #results = new Map<string, Promise<ProgramResult>>();
+  readonly #parsed = new Map<string, unknown>();
   readonly #limit = pLimit(Math.min(availableParallelism(), MAX_PROCESSES));
 
   constructor(context: ToolContext) {
@@ -74,7 +77,7 @@ export class Tools {
   async #run(
     program: string,
     args: readonly string[],
-    files?: Job["files"],
+    files?: ReadonlyMap<string, File>,
   ): Promise<ProgramResult> {
     const { scratch, limits } = this.#context;
     const cwd = await scratch.folderOf(files);
@@ -128,7 +131,7 @@ export class Tools {
   }
 
   /** What the tool prints. Only success is cached. */
-  async output({ tool, args, files, explain }: Job): Promise<string> {
+  async output<T>({ tool, args, files, explain, parse }: Job<T>): Promise<T> {
     const { program, command, identity } = await this.prepare(tool);
     const key = digestOf(identity, args, hashOfFiles(files));
     const { isOk, stdout, stderr } = await memoised(this.#results, key, async () => {
@@ -139,6 +142,6 @@ export class Tools {
       return result;
     });
     if (!isOk) throw new RenderError("invalid", explain(stderr));
-    return stdout.toString();
+    return memoised(this.#parsed, key, () => parse(stdout.toString())) as T;
   }
 }

@@ -5,7 +5,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Attempt, FileTree, ParsedDocument } from "../../model/renderer.ts";
 import type { Manifest } from "../../model/source.ts";
 import { ManifestCollector } from "../manifests/collector.ts";
-import { documentsOf } from "../manifests/documents.ts";
+import { type Document, documentsOf } from "../manifests/documents.ts";
 import { TextFile } from "../manifests/locate.ts";
 import { digestOf, sha256 } from "./digest.ts";
 import { memoised } from "../../model/memoised.ts";
@@ -90,7 +90,10 @@ export class Tree implements FileTree {
   readonly #folders = new Map<string, ReadonlyMap<string, Entry>>();
   readonly #resolved = new Map<string, Resolved>();
   readonly #hashes = new Map<string, string>();
-  readonly #parsed: Map<string, Promise<unknown>>;
+  readonly #files = new Map<string, readonly string[]>();
+  readonly #texts = new Map<string, Promise<Attempt<string>>>();
+  /** By id and name. */
+  readonly #textFiles: Map<string, Promise<TextFile>>;
 
   constructor(
     lister: Lister,
@@ -108,7 +111,7 @@ export class Tree implements FileTree {
     const names = new Map<string, string>();
     this.nameOf = sibling?.nameOf ?? ((path) => memoised(names, path, () => nameOf(path)));
     this.isDownloaded = isDownloaded;
-    this.#parsed = sibling ? sibling.#parsed : new Map();
+    this.#textFiles = sibling ? sibling.#textFiles : new Map();
   }
 
   #list(folder: string): ReadonlyMap<string, Entry> {
@@ -157,7 +160,11 @@ export class Tree implements FileTree {
   }
 
   /** A link to a folder is not entered. One that leads nowhere is listed, and reading it says why. */
-  filesIn(folder: string): string[] {
+  filesIn(folder: string): readonly string[] {
+    return memoised(this.#files, folder, () => this.#findFiles(folder));
+  }
+
+  #findFiles(folder: string): string[] {
     const found = this.resolve(folder);
     if (found.kind !== "folder") return [];
     const below = (real: string, shown: string): string[] =>
@@ -228,15 +235,10 @@ export class Tree implements FileTree {
     return found;
   }
 
-  async #once<T>(what: string, path: string, make: () => Promise<T>): Promise<T> {
-    const key = `${what} ${this.file(path).id()} ${this.nameOf(path)}`;
-    return memoised(this.#parsed, key, make) as Promise<T>;
-  }
-
-  textFile(path: string): Promise<TextFile> {
-    return this.#once("text", path, async () => {
-      return new TextFile(this.nameOf(path), legacyHookDecode(await this.file(path).read()));
-    });
+  async textFile(path: string): Promise<TextFile> {
+    const [file, name] = [this.file(path), this.nameOf(path)];
+    const read = async (): Promise<TextFile> => new TextFile(name, legacyHookDecode(await file.read()));
+    return memoised(this.#textFiles, `${file.id()} ${name}`, read);
   }
 
   /** As `documents`, but a failure is thrown. */
@@ -245,7 +247,7 @@ export class Tree implements FileTree {
   }
 
   text(path: string): Promise<Attempt<string>> {
-    return attempt(async () => (await this.textFile(path)).text);
+    return memoised(this.#texts, path, () => attempt(async () => (await this.textFile(path)).text));
   }
 
   documents(path: string): Promise<Attempt<readonly ParsedDocument[]>> {
@@ -253,24 +255,26 @@ export class Tree implements FileTree {
   }
 
   manifests(path: string): Promise<Attempt<readonly Manifest[]>> {
-    return attempt(() =>
-      this.#once("manifests", path, async () => {
-        const collector = new ManifestCollector();
-        collector.addIfManifest(await this.textFile(path));
-        return collector.input.manifests;
-      }),
-    );
+    return attempt(async () => manifestsIn(await this.textFile(path)));
   }
 }
 
-const parsedFiles = new WeakMap<TextFile, readonly ParsedDocument[]>();
+const documentsByFile = new WeakMap<TextFile, readonly ParsedDocument[]>();
+const manifestsByFile = new WeakMap<TextFile, readonly Manifest[]>();
+
+const asParsed = ({ value, place }: Document): ParsedDocument => ({ value, source: place });
+
+function manifestsIn(file: TextFile): readonly Manifest[] {
+  return memoised(manifestsByFile, file, () => {
+    const collector = new ManifestCollector();
+    const documents = collector.addIfManifest(file);
+    if (documents.length > 0) documentsByFile.set(file, documents.map(asParsed));
+    return collector.input.manifests;
+  });
+}
 
 export function parsedDocuments(file: TextFile): readonly ParsedDocument[] {
-  const documents =
-    parsedFiles.get(file) ??
-    documentsOf(file).map(({ value, place }) => ({ value, source: place }));
-  parsedFiles.set(file, documents);
-  return documents;
+  return memoised(documentsByFile, file, () => documentsOf(file).map(asParsed));
 }
 
 export function parsedIfValid(file: TextFile): Attempt<readonly ParsedDocument[]> {

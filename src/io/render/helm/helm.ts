@@ -116,15 +116,14 @@ export async function renderChart(
   );
   const files = new Map([...own, ...values]);
   const args = argumentsOf(request, [...values.keys()]);
-  const render = async (each: ReadonlyMap<string, File>): Promise<Rendered[]> =>
-    parseOutput(
-      await tools.output({
-        tool: "helm",
-        args,
-        files: each,
-        explain: (stderr) => explain(stderr, request),
-      }),
-    );
+  const render = (each: ReadonlyMap<string, File>): Promise<Rendered[]> =>
+    tools.output({
+      tool: "helm",
+      args,
+      files: each,
+      explain: (stderr) => explain(stderr, request),
+      parse: parseOutput,
+    });
   const second = await secondRenderOf(files);
   const [first, again] = await Promise.all([
     render(files),
@@ -157,7 +156,14 @@ const EVALUATOR = `{{- $input := .Files.Get "input.json" | fromJson }}
 results: {{ $results | toJson | b64enc | quote }}
 `;
 
-export async function evaluateTemplates(
+function parseResults(output: string): string[][] {
+  const results = /^results: "(.*)"/m.exec(output)?.[1];
+  if (results === undefined)
+    throw new RenderError("invalid", "helm printed no result for the Go templates");
+  return JSON.parse(Buffer.from(results, "base64").toString());
+}
+
+export function evaluateTemplates(
   templates: readonly string[],
   contexts: readonly Fields[],
   tools: Tools,
@@ -169,14 +175,6 @@ export async function evaluateTemplates(
   ]);
   const explain = (stderr: string): string =>
     `a Go template failed: ${quoted(stderr.replace(/^[^]*error calling tpl:|Use --debug flag.*/g, ""))}`;
-  const output = await tools.output({
-    tool: "helm",
-    args: ["templates", "./chart"],
-    files,
-    explain,
-  });
-  const results = /^results: "(.*)"/m.exec(output)?.[1];
-  if (results === undefined)
-    throw new RenderError("invalid", "helm printed no result for the Go templates");
-  return JSON.parse(Buffer.from(results, "base64").toString());
+  const args = ["templates", "./chart"];
+  return tools.output({ tool: "helm", args, files, explain, parse: parseResults });
 }

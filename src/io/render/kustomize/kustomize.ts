@@ -101,16 +101,13 @@ export async function kustomize(
   if (failure) throw new RenderError(failure.kind, failure.reason, failure);
   const location = stage.originals.get(root)?.source?.locate();
   try {
-    const job = {
+    const { manifests } = await tools.output({
+      tool: "kustomize",
       args: [root],
       files: stage.files,
-      explain: (stderr: string) => explain(stderr, stage),
-    };
-    const { manifests } = readString(
-      await tools.output({ tool: "kustomize", ...job }),
-      "kustomize's output",
-      { isRendered: true },
-    );
+      explain: (stderr) => explain(stderr, stage),
+      parse: (stdout) => readString(stdout, "kustomize's output", { isRendered: true }),
+    });
     return await Promise.all(manifests.map(({ object }) => located(object, stage, root)));
   } catch (error) {
     const said = { ...failureOf(error), location };
