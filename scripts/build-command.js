@@ -62,10 +62,13 @@ const planEntries = [
   "src/report/json.ts",
 ];
 
-/** The names of the chunks that those entries need. */
-function planChunks({ outputs }) {
+/** What a plan of a repository, a chart or a kustomization loads besides. */
+const renderingEntries = ["src/commands/plan/rendering/plan.ts"];
+
+/** The names of the chunks that some entries need. */
+function chunksFor(entries, { outputs }) {
   const paths = new Set(
-    Object.keys(outputs).filter((path) => planEntries.includes(outputs[path].entryPoint)),
+    Object.keys(outputs).filter((path) => entries.includes(outputs[path].entryPoint)),
   );
   for (const path of paths) {
     for (const each of outputs[path].imports) {
@@ -95,7 +98,7 @@ export async function buildCommand(folder) {
   const scripts = await Promise.all(outputFiles.map(({ text }) => asScript(text)));
   rmSync(outdir, { recursive: true, force: true });
   mkdirSync(outdir, { recursive: true });
-  const packed = planChunks(metafile);
+  const packed = chunksFor(planEntries, metafile);
   const pack = [];
   for (const [at, { path }] of outputFiles.entries()) {
     if (packed.has(basename(path))) pack.push(`"./${basename(path)}": ${scripts[at]}`);
@@ -108,5 +111,8 @@ export async function buildCommand(folder) {
   for (const plan of [shopPlan, [...shopPlan, "-o", "json"], ["plan", "examples/shop/deployed"]]) {
     warmUp(command, plan);
   }
+  const rendering = [...chunksFor(renderingEntries, metafile)].filter((name) => !packed.has(name));
+  const compile = [join(root, "scripts/compile.cjs"), ...rendering];
+  spawnSync(process.execPath, compile, { cwd: outdir, env: {}, stdio: "inherit" });
   return Object.keys(metafile.inputs);
 }

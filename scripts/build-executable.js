@@ -13,7 +13,9 @@ const executable = join(out, process.platform === "win32" ? "stowage.exe" : "sto
 /** Puts the snapshot and the other chunks in the form that Node looks for, and gives that file. */
 async function writeBlob(folder) {
   await bundleScript("snapshot.cjs", join(folder, "snapshot.js"));
-  const chunks = fs.readdirSync(join(folder, "chunks")).filter((name) => !name.startsWith("pack."));
+  const chunks = fs
+    .readdirSync(join(folder, "chunks"))
+    .filter((name) => name.endsWith(".js") && name !== "pack.js");
   const config = {
     main: "snapshot.js",
     output: "blob",

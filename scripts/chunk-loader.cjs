@@ -1,5 +1,5 @@
-/** The file of V8's bytecode for the packed chunks. */
-exports.cacheName = `pack.${process.version}-${process.arch}.v8`;
+/** The file of V8's bytecode for a script among the chunks. */
+exports.cacheNameOf = (name) => name.replace(/js$/, `${process.version}-${process.arch}.v8`);
 
 /**
  * Gives a `require` for the build's chunks and Node's own modules. `packed` has the functions of the

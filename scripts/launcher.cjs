@@ -4,18 +4,18 @@
 // Another version of Node compiles as usual.
 const { existsSync, readFileSync } = require("node:fs");
 const { Script } = require("node:vm");
-const { cacheName, chunkLoader } = require("./chunk-loader.cjs");
+const { cacheNameOf, chunkLoader } = require("./chunk-loader.cjs");
 
 const folder = `${__dirname}/chunks`;
-const cache = `${folder}/${cacheName}`;
 
-function scriptOf(name, cachedData) {
-  const filename = `${folder}/${name}`;
+function scriptOf(name) {
+  const [filename, cache] = [`${folder}/${name}`, `${folder}/${cacheNameOf(name)}`];
+  const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   return new Script(readFileSync(filename).toString(), { filename, cachedData });
 }
 
-const pack = scriptOf("pack.js", existsSync(cache) ? readFileSync(cache) : undefined);
+const pack = scriptOf("pack.js");
 
 // For scripts/warm-up.cjs.
-module.exports = { pack, cache };
+module.exports = { pack, cache: `${folder}/${cacheNameOf("pack.js")}` };
 chunkLoader(pack.runInThisContext(), scriptOf)("./main.js").main();

@@ -3,7 +3,7 @@
 const { readFileSync } = require("node:fs");
 const { startupSnapshot } = require("node:v8");
 const { Script } = require("node:vm");
-const { cacheName, chunkLoader } = require("./chunk-loader.cjs");
+const { cacheNameOf, chunkLoader } = require("./chunk-loader.cjs");
 
 /** A snapshot cannot hold ICU's converters, and @exodus/bytes makes some as it loads. */
 function withLazyDecoders(work) {
@@ -23,7 +23,7 @@ function scriptOf(filename) {
 
 const packed = new Script(readFileSync("chunks/pack.js", "utf8"), {
   filename: "pack.js",
-  cachedData: readFileSync(`chunks/${cacheName}`),
+  cachedData: readFileSync(`chunks/${cacheNameOf("pack.js")}`),
 }).runInThisContext();
 const load = chunkLoader(packed, scriptOf);
 withLazyDecoders(() => Object.keys(packed).forEach(load));

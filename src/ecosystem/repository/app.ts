@@ -1,5 +1,5 @@
 // An app is a Kustomization, a HelmRelease, an Application or an ApplicationSet, with what it deploys.
-import { createHash } from "node:crypto";
+import { hash as digest } from "node:crypto";
 import { idFor, type Key } from "../../model/keys.ts";
 import { groupOf, isNamespaced, type TypeMeta } from "../../model/kinds.ts";
 import { withMetadata } from "../../model/metadata.ts";
@@ -21,11 +21,8 @@ const groups = {
 export type AppKind = keyof typeof groups;
 
 export function appKindOf({ apiVersion, kind }: TypeMeta): AppKind | undefined {
-  return Object.entries(groups).some(
-    ([own, group]) => own === kind && group === groupOf(apiVersion),
-  )
-    ? (kind as AppKind)
-    : undefined;
+  const isApp = Object.hasOwn(groups, kind) && groups[kind as AppKind] === groupOf(apiVersion);
+  return isApp ? (kind as AppKind) : undefined;
 }
 
 /** Text that may render to an app, or to a source of Flux. */
@@ -138,7 +135,7 @@ export function appName({ kind, metadata }: RawObject): string {
 }
 
 export function hashOf(...values: unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(values)).digest("hex");
+  return digest("sha256", JSON.stringify(values));
 }
 
 export function failed(

@@ -5,7 +5,10 @@ import { memoised } from "../../model/memoised.ts";
 const steps = new Map<string, readonly string[]>();
 
 function at(value: unknown, field: string): unknown {
-  return valueAt(value, memoised(steps, field, () => field.split(".")));
+  return valueAt(
+    value,
+    memoised(steps, field, () => field.split(".")),
+  );
 }
 
 /** A number counts too, since people write `version: 2`. */

@@ -1,15 +1,19 @@
 // The values in a file, each with its line, and with what the change does to it.
+import { isDeepStrictEqual } from "node:util";
 import type { Checkout, FileTree, ParsedDocument } from "../../model/renderer.ts";
 import type { Location, Source } from "../../model/source.ts";
 import { fieldAt, scalarsOf, textAt } from "./fields.ts";
 
-interface WrittenLine {
+/** The kind and name of a document. */
+export interface Title {
+  readonly kind: string | undefined;
+  readonly name: string | undefined;
+}
+
+interface WrittenLine extends Title {
   readonly value: string;
   /** The keys that lead to it, without the positions in lists. */
   readonly keys: readonly string[];
-  /** The kind and name of its document. */
-  readonly kind: string | undefined;
-  readonly name: string | undefined;
   /** As a location names it. */
   readonly file: string;
   locate(): Location;
@@ -20,14 +24,14 @@ export interface Line extends WrittenLine {
   readonly change: "none" | "added" | "removed";
 }
 
+function titleOf({ value }: ParsedDocument): Title {
+  return { kind: textAt(value, "kind"), name: textAt(value, "metadata.name") };
+}
+
 /** `shown` locates the lines: the document itself, or what has become of it. */
-function* linesOf(
-  { value: document, source }: ParsedDocument,
-  file: string,
-  shown: Source,
-): Iterable<WrittenLine> {
-  const own = { kind: textAt(document, "kind"), name: textAt(document, "metadata.name"), file };
-  for (const [path, value] of scalarsOf(document)) {
+function* linesOf(document: ParsedDocument, file: string, shown: Source): Iterable<WrittenLine> {
+  const own = { ...titleOf(document), file };
+  for (const [path, value] of scalarsOf(document.value)) {
     const keys = path.filter((step) => typeof step === "string");
     const locate = (): Location => shown.locate(fieldAt(path));
     if (typeof value !== "string" || !/\n|: /.test(value)) {
@@ -39,7 +43,7 @@ function* linesOf(
       const [, lead = "", key, rest = ""] = /^([\s-]*)(?:([\w./-]+):(?: |$))?(.*)/.exec(line) ?? [];
       while ((above.at(-1)?.[0] ?? -1) >= lead.length) above.pop();
       if (key) above.push([lead.length, key]);
-      const offset = shown === source && value.includes("\n") ? index + 1 : 0;
+      const offset = shown === document.source && value.includes("\n") ? index + 1 : 0;
       if (rest.trim() === "") continue;
       yield {
         ...own,
@@ -49,10 +53,6 @@ function* linesOf(
       };
     }
   }
-}
-
-async function documentsIn(tree: FileTree, file: string): Promise<readonly ParsedDocument[]> {
-  return (tree.kindOf(file) === "file" && (await tree.documents(file)).value) || [];
 }
 
 const idOf = ({ kind, name, keys, value }: WrittenLine): string =>
@@ -69,18 +69,23 @@ export function withoutMoves(lines: readonly Line[]): Line[] {
   });
 }
 
-/** A removed line is located where it was, as far as the file still has that. */
-export async function linesIn(file: string, { head, base }: Checkout): Promise<Line[]> {
+/** The lines of the documents that are wanted. A removed one is located where it was, as far as the file still has that. */
+export async function linesIn(
+  file: string,
+  { head, base }: Checkout,
+  isWanted: (title: Title) => boolean,
+): Promise<Line[]> {
+  const wantedIn = async (tree: FileTree): Promise<ParsedDocument[]> =>
+    ((await tree.documents(file)).value ?? []).filter((each) => isWanted(titleOf(each)));
   const name = head.nameOf(file);
-  const now = await documentsIn(head, file);
+  const now = await wantedIn(head);
   const current = now.flatMap((each) => [...linesOf(each, name, each.source)]);
   if (!base || base.hash(file) === head.hash(file))
     return current.map((line) => ({ ...line, change: "none" }));
-  const titleOf = ({ value }: ParsedDocument): string =>
-    `${textAt(value, "kind")} ${textAt(value, "metadata.name")}`;
-  const byTitle = new Map(now.map((each) => [titleOf(each), each]));
-  const former = (await documentsIn(base, file)).flatMap((each) => [
-    ...linesOf(each, name, (byTitle.get(titleOf(each)) ?? each).source),
+  const successorOf = (old: ParsedDocument): ParsedDocument =>
+    now.findLast((each) => isDeepStrictEqual(titleOf(each), titleOf(old))) ?? old;
+  const former = (await wantedIn(base)).flatMap((each) => [
+    ...linesOf(each, name, successorOf(each).source),
   ]);
   const [has, had] = [new Set(current.map(idOf)), new Set(former.map(idOf))];
   return [

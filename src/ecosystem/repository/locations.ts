@@ -7,7 +7,7 @@ import type { Checkout } from "../../model/renderer.ts";
 import { type Location, type Manifest, stepsOf } from "../../model/source.ts";
 import type { Recipe } from "./app.ts";
 import { scalarsOf } from "./fields.ts";
-import { type Line, linesIn, withoutMoves } from "./lines.ts";
+import { type Line, linesIn, type Title, withoutMoves } from "./lines.ts";
 import { filesAt, hasChart, isWithin, joined, upFrom } from "./paths.ts";
 
 const storageKey = /persist|volume|claim|pvc|storage|size|capacity|mount|statefulset|replica/i;
@@ -16,7 +16,7 @@ const namingKey =
   /^(resources|components|path|\w*namespace|name(prefix|suffix)|releasename|\w*nameoverride|enabled|type|chart|version|tag|targetrevision|url|elements)$/i;
 
 /** Whether a line's document may be this object, or a patch of it. A prefix or a variable may change a name. */
-function isAbout({ kind, name = "" }: Line, object: RawObject): boolean {
+function isAbout({ kind, name = "" }: Title, object: RawObject): boolean {
   return kind === object.kind && (object.metadata.name.includes(name) || /\$\{|^_$/.test(name));
 }
 
@@ -114,7 +114,6 @@ const withParents = (app: Locatable): Locatable[] =>
 
 export class Locator {
   readonly #checkout: Checkout;
-  readonly #lines = new Map<string, Promise<Line[]>>();
   #pathsByName: ReadonlyMap<string, string> | undefined;
 
   constructor(checkout: Checkout) {
@@ -132,15 +131,14 @@ export class Locator {
     const apps = versions.flatMap(withParents);
     const settings = apps.flatMap(({ holder, recipe }) => [holder ?? [], recipe.uses ?? []].flat());
     const isSame = versions.length > 1 && now?.hash === was?.hash;
-    const lines = (await this.#linesOf(apps, versions, settings))
-      .filter(
-        (line) =>
-          line.name === undefined ||
-          [object, ...settings.map((each) => each.object)].some((each) => isAbout(line, each)),
-      )
-      .flatMap((line) =>
-        !isSame ? line : line.change === "removed" ? [] : { ...line, change: "none" as const },
-      );
+    const isWanted = (title: Title): boolean =>
+      title.name === undefined ||
+      [manifest, ...settings].some((each) => isAbout(title, each.object));
+    const files = this.#filesOf(apps, versions, settings);
+    const byFile = await Promise.all(files.map((file) => linesIn(file, this.#checkout, isWanted)));
+    const lines = withoutMoves(byFile.flat()).flatMap((line) =>
+      !isSame ? line : line.change === "removed" ? [] : { ...line, change: "none" as const },
+    );
     const own = manifest.source?.locate(field);
     const near = new Set(this.#readBy(versions).map((file) => this.#checkout.head.nameOf(file)));
     const search = { lines, object, own, near };
@@ -164,11 +162,11 @@ export class Locator {
   }
 
   /** Of the apps above, only the files that change or that hold a setting can matter. */
-  async #linesOf(
+  #filesOf(
     apps: readonly Locatable[],
     versions: readonly Locatable[],
     settings: readonly Manifest[],
-  ): Promise<Line[]> {
+  ): string[] {
     const { head, base } = this.#checkout;
     const trees = base ? [head, base] : [head];
     this.#pathsByName ??= new Map(
@@ -186,13 +184,8 @@ export class Locator {
       ...this.#readBy(versions).reverse(),
       ...this.#readBy(apps).filter((file) => base && base.hash(file) !== head.hash(file)),
     ]);
-    const lines = [...files]
-      .filter((file) => /\.(ya?ml|json)$|Kustomization$/.test(file) && !isTemplate(file))
-      .map((file) => {
-        const known = this.#lines.get(file) ?? linesIn(file, this.#checkout);
-        this.#lines.set(file, known);
-        return known;
-      });
-    return withoutMoves((await Promise.all(lines)).flat());
+    return [...files].filter(
+      (file) => /\.(ya?ml|json)$|Kustomization$/.test(file) && !isTemplate(file),
+    );
   }
 }

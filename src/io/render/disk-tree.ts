@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { asInputError } from "../manifests/text.ts";
@@ -15,7 +15,7 @@ function onDisk<T>(path: string, read: () => T): T {
 }
 
 function blobId(content: Buffer, algorithm: string): string {
-  return createHash(algorithm).update(`blob ${content.length}\0`).update(content).digest("hex");
+  return hash(algorithm, Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]));
 }
 
 /** With `core.autocrlf` or `eol=crlf`, Git checks a file out with other line ends than it stores. */
@@ -34,14 +34,14 @@ function diskFile(path: string, algorithm: string, storedId: string | undefined)
       if (fs.statSync(path).size > MAX_TREE_FILE_BYTES) throw tooLargeError(relative(".", path));
       return asStored(fs.readFileSync(path), storedId, algorithm);
     }));
-  const hash = (): string => {
+  const idOrFailure = (): string => {
     try {
       return blobId(bytes(), algorithm);
     } catch (error) {
       return failureOf(error).reason;
     }
   };
-  return { kind: "file", id: () => (id ??= hash()), read: async () => bytes() };
+  return { kind: "file", id: () => (id ??= idOrFailure()), read: async () => bytes() };
 }
 
 /** Lists a folder on disk, without `.git`, pipes and devices. `index` has Git's id for each path that it tracks. */
@@ -53,7 +53,7 @@ export function diskLister(root: string, index: ReadonlyMap<string, string> = ne
     const parent = join(root, folder);
     for (const each of onDisk(parent, () => fs.readdirSync(parent, { withFileTypes: true }))) {
       const { name } = each;
-      const path = join(parent, name);
+      const path = `${parent}${sep}${name}`;
       if (name === ".git") continue;
       if (each.isDirectory()) entries.set(name, { kind: "folder" });
       else if (each.isFile())

@@ -237,7 +237,8 @@ export class Tree implements FileTree {
 
   async textFile(path: string): Promise<TextFile> {
     const [file, name] = [this.file(path), this.nameOf(path)];
-    const read = async (): Promise<TextFile> => new TextFile(name, legacyHookDecode(await file.read()));
+    const read = async (): Promise<TextFile> =>
+      new TextFile(name, legacyHookDecode(await file.read()));
     return memoised(this.#textFiles, `${file.id()} ${name}`, read);
   }
 

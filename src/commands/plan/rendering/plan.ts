@@ -16,6 +16,7 @@ import type { PlanFlags } from "../input-flags.ts";
 import type { Planned } from "../planned.ts";
 import { planSettingsOf } from "../settings.ts";
 import { configOfChange, spentWaiverWarnings } from "./base-config.ts";
+import { optimiseLess } from "./optimiser.ts";
 import { followDeployers } from "./plan-deployers.ts";
 import { hasChartFlags, planPaths } from "./plan-paths.ts";
 import { Workspace } from "./workspace.ts";
@@ -25,6 +26,7 @@ async function inWorkspace<T>(
   flags: PlanFlags,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
+  optimiseLess();
   const workspace = await Workspace.open(path, flags);
   try {
     return await work(workspace);
