@@ -6,7 +6,13 @@ import type { Attachment, Claim, KubeObject, Pod } from "../model/objects.ts";
 import { claimIdOf, claimIdsOf } from "../model/storage.ts";
 import type { View } from "../model/view.ts";
 import { waitsForConsumer } from "../rules/binding/claim-step.ts";
-import { classOf, hasCompletedBinding, isPending, usersOf } from "../rules/indexes.ts";
+import {
+  classOf,
+  hasCompletedBinding,
+  isPending,
+  usersOf,
+  volumeOfAttachment,
+} from "../rules/indexes.ts";
 import { type MountFailure, mountFailures } from "../rules/mounting.ts";
 import { unboundClaimsOfSource } from "../rules/provisioning/data-source.ts";
 import { workloadOf } from "./origin.ts";
@@ -22,8 +28,8 @@ function delayedClaimsOf(view: View, pod: Pod): Claim[] {
 }
 
 /** The Pending pods that use the attachment's volume, on whatever node. */
-export function podsWaitingFor(view: View, { spec }: Attachment): Pod[] {
-  const volume = view.get("PersistentVolume", spec.source?.persistentVolumeName ?? "");
+export function podsWaitingFor(view: View, attachment: Attachment): Pod[] {
+  const volume = volumeOfAttachment(view, attachment);
   return usersOf(view, (volume && claimIdOf(volume)) ?? "").filter(isPending);
 }
 

@@ -1,4 +1,5 @@
 import { is } from "../model/kinds.ts";
+import { conditionOf } from "../model/metadata.ts";
 import type { KubeObject } from "../model/objects.ts";
 import { withoutSecrets } from "../model/redaction/secrets.ts";
 import { printable, shellWord } from "../model/text.ts";
@@ -25,10 +26,8 @@ export function statusTexts(
   if (is("PersistentVolumeClaim", object))
     return (object.status?.conditions ?? []).map(({ type, message }) => [type, message]);
   if (!is("Pod", object)) return [];
-  const scheduled = object.status?.conditions?.find(
-    ({ type, status }) => type === "PodScheduled" && status !== "True",
-  );
-  return [[scheduled?.reason ?? "PodScheduled", scheduled?.message]];
+  const { status, reason = "PodScheduled", message } = conditionOf(object, "PodScheduled") ?? {};
+  return status === "True" ? [] : [[reason, message]];
 }
 
 /** A message from the cluster as one short line, with no password in it. `cause` is not cut out. */

@@ -7,6 +7,7 @@ import { type Deployer, deployerName, keepMarkFor } from "../ecosystem/deployers
 import type { ObjectDeployers } from "../ecosystem/deployers/object-deployers.ts";
 import { valueAt } from "../model/json.ts";
 import { describe, type Key, keyOf, parseKey } from "../model/keys.ts";
+import { is } from "../model/kinds.ts";
 import { isDeleting } from "../model/metadata.ts";
 import type { KubeObject } from "../model/objects.ts";
 import { listed } from "../model/text.ts";
@@ -83,7 +84,7 @@ function adviceFor(
     return ["argocd", "flux"].includes(deployers.of(object)) ? "orphan" : undefined;
   const isDropped = deployers.manifestsOf(object).length > 0 && !isApplied(keyOf(object));
   // A pod is deleted so that it starts again.
-  return isDropped || isDeleting(object) || object.kind === "Pod" ? undefined : "delete";
+  return isDropped || isDeleting(object) || is("Pod", object) ? undefined : "delete";
 }
 
 /** The finding, with a fix that the deployers of its objects do not undo. */

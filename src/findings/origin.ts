@@ -4,7 +4,7 @@ import { is, isWorkload, kindOf, type Workload } from "../model/kinds.ts";
 import { controllerOf } from "../model/metadata.ts";
 import type { Claim, ClaimSpec, KubeObject, Pod } from "../model/objects.ts";
 import { bytesOf } from "../model/quantity.ts";
-import { claimNameOf } from "../model/storage.ts";
+import { claimNameOf, requestBytes } from "../model/storage.ts";
 import { getByKey, type View } from "../model/view.ts";
 import { ownerOf } from "../rules/workloads/owners.ts";
 import { claimPrefix, setsOfClaimPrefix, withoutOrdinal } from "../rules/workloads/stateful-set.ts";
@@ -52,11 +52,11 @@ export function podOrigin(
 }
 
 /** A claim that was written by hand, or made from an earlier template, may match only by name. */
-function followsTemplate({ spec }: Claim, template: ClaimSpec = {}): boolean {
+function followsTemplate(claim: Claim, template: ClaimSpec = {}): boolean {
+  const { spec } = claim;
   return (
     (template.storageClassName ?? spec.storageClassName) === spec.storageClassName &&
-    bytesOf(template.resources?.requests?.storage ?? "0") ===
-      bytesOf(spec.resources?.requests?.storage ?? "0") &&
+    bytesOf(template.resources?.requests?.storage ?? "0") === requestBytes(claim) &&
     template.accessModes?.join() === spec.accessModes?.join() &&
     (!spec.dataSource || (template.dataSourceRef ?? template.dataSource) !== undefined)
   );

@@ -1,17 +1,12 @@
 // A plan makes up names for what it assumes or simulates. No finding may show them as facts.
 import { idOf } from "../model/keys.ts";
-import { annotationOf, isAssumed } from "../model/metadata.ts";
-import { annotation, ASSUMED_DEFAULT } from "../model/names.ts";
+import { hasMadeUpName, isAssumed } from "../model/metadata.ts";
+import { ASSUMED_DEFAULT } from "../model/names.ts";
 import type { Claim, Pod, Volume } from "../model/objects.ts";
-import { classNameOf, isBound, isFinished } from "../model/storage.ts";
+import { classNameOf, isBound, isFinished, isRunning } from "../model/storage.ts";
 import { index, type View } from "../model/view.ts";
 import { ALL, podsOfClaim } from "../rules/indexes.ts";
 import { type CheckContext, memo } from "./finding.ts";
-
-/** Whether a provisioner made the volume. */
-export function isProvisioned(volume: Volume): boolean {
-  return annotationOf(volume, annotation.provisionedBy) !== undefined;
-}
 
 /** Whether the volume exists only in the plan, so that a command cannot name it. */
 export function isSimulated(volume: Volume, context: Pick<CheckContext, "originOf">): boolean {
@@ -47,9 +42,9 @@ export function isAssumedNode(view: View, name: string | undefined): boolean {
   return node !== undefined && isAssumed(node);
 }
 
-/** Whether the node is assumed, and not even its name comes from the input. */
 export function isMadeUpNode(view: View, name: string): boolean {
-  return view.get("Node", name)?.metadata.annotations?.[annotation.assumed] === name;
+  const node = view.get("Node", name);
+  return node !== undefined && hasMadeUpName(node);
 }
 
 export function nodeText(view: View, name: string | undefined, otherwise: string): string {
@@ -81,7 +76,7 @@ export function activeUsers(claimId: string, context: CheckContext): Pod[] {
 /** Whether the state shows this very pod Running, which outranks the model. */
 export function isSeenRunning(pod: Pod, { stored, upgradedFrom }: CheckContext): boolean {
   const was = upgradedFrom ? undefined : stored("Pod", idOf(pod));
-  return was?.status?.phase === "Running" && was.metadata.uid === pod.metadata.uid;
+  return was !== undefined && isRunning(was) && was.metadata.uid === pod.metadata.uid;
 }
 
 /** The pods that have volumes and run, or will. */

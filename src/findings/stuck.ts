@@ -1,5 +1,5 @@
 import { is } from "../model/kinds.ts";
-import { isDeleting } from "../model/metadata.ts";
+import { conditionOf, isDeleting } from "../model/metadata.ts";
 import type { Claim, KubeObject, Pod, Volume } from "../model/objects.ts";
 import { reclaimPolicyOf } from "../model/storage.ts";
 import { hasCompletedBinding, isPending } from "../rules/indexes.ts";
@@ -17,10 +17,8 @@ function claimWaitsSince(claim: Claim): string | undefined {
 
 function podWaitsSince(pod: Pod): string | undefined {
   if (!pod.status?.phase || !isPending(pod)) return undefined;
-  const scheduled = pod.status.conditions?.find(
-    ({ type, status }) => type === "PodScheduled" && status === "True",
-  );
-  return scheduled?.lastTransitionTime ?? pod.metadata.creationTimestamp;
+  const { status, lastTransitionTime } = conditionOf(pod, "PodScheduled") ?? {};
+  return (status === "True" && lastTransitionTime) || pod.metadata.creationTimestamp;
 }
 
 function awaitsReclaim(volume: Volume): boolean {

@@ -1,5 +1,6 @@
 // Containers that keep ending, and what their logs say about storage. A log is read here, and goes no further.
 import { posix } from "node:path";
+import { isDeleting } from "./metadata.ts";
 import type { Container, Pod } from "./objects.ts";
 import { withoutSecrets } from "./redaction/secrets.ts";
 import { containersOf, isFinished, isStorage } from "./storage.ts";
@@ -17,6 +18,14 @@ export function keepsCrashing({ state, lastState, restartCount, ready }: Contain
   return !ready && restartCount > 1 && lastState?.terminated?.reason === "Error";
 }
 
+/** How the container last ended. */
+export function lastExitOf({
+  state,
+  lastState,
+}: ContainerStatus): NonNullable<ContainerStatus["state"]>["terminated"] {
+  return state?.terminated ?? lastState?.terminated;
+}
+
 /** Whether a container of the pod keeps ending, and the kubelet backs off. */
 export function isCrashLooping(pod: Pod): boolean {
   return containerStatusesOf(pod).some(keepsCrashing);
@@ -32,7 +41,7 @@ export interface Crash {
 }
 
 export function crashesOf(pod: Pod): Crash[] {
-  if (isFinished(pod) || pod.metadata.deletionTimestamp) return [];
+  if (isFinished(pod) || isDeleting(pod)) return [];
   return containerStatusesOf(pod)
     .filter(keepsCrashing)
     .flatMap((status) => {

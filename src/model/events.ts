@@ -1,4 +1,6 @@
+import { grouped } from "./groups.ts";
 import { idFor, keyOf } from "./keys.ts";
+import { conditionOf } from "./metadata.ts";
 import type { Event, KubeObject, Pod, RawObject } from "./objects.ts";
 import { isStorageEvent } from "./redaction/redact.ts";
 import { index, type View } from "./view.ts";
@@ -75,12 +77,13 @@ function subjectOf({ type, reason = "", message = "" }: Event): string {
 
 /** The newest of each distinct storage event: specific warnings, then timeouts, then the rest. */
 export function recentEvents(view: View, object: KubeObject): Event[] {
-  const distinct = new Map<string, Event>();
-  for (const event of eventsOf(view, object).filter(isStorageEvent))
-    if (!distinct.has(subjectOf(event))) distinct.set(subjectOf(event), event);
+  const repeats = grouped(eventsOf(view, object).filter(isStorageEvent), subjectOf);
   const rank = ({ type, message = "" }: Event): number =>
     type === "Warning" ? Number(isTimeout(message)) : 2;
-  return [...distinct.values()].sort((a, b) => rank(a) - rank(b)).slice(0, MAX_EVENTS);
+  return repeats
+    .map(([newest]) => newest)
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_EVENTS);
 }
 
 /** The scheduler's reasons that do not pass as a claim binds or another pod ends. */
@@ -91,7 +94,7 @@ export const volumeConflict =
 export function schedulerMessageOf(view: View, pod: Pod): string | undefined {
   if (pod.spec.nodeName) return undefined;
   return (
-    pod.status?.conditions?.find(({ type }) => type === "PodScheduled")?.message ??
+    conditionOf(pod, "PodScheduled")?.message ??
     eventsOf(view, pod).find(({ reason }) => reason === "FailedScheduling")?.message
   );
 }

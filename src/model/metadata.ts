@@ -37,6 +37,11 @@ export function isAssumed(object: KubeObject): boolean {
   return annotationOf(object, annotation.assumed) !== undefined;
 }
 
+/** Whether the object is assumed, and not even its name comes from the input. */
+export function hasMadeUpName(object: KubeObject): boolean {
+  return annotationOf(object, annotation.assumed) === object.metadata.name;
+}
+
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
@@ -107,4 +112,11 @@ export function timestamp(epochMs: number): string {
 
 export function withoutFinalizers<T extends KubeObject>(object: T, names: readonly string[]): T {
   return names.reduce((left, name) => withFinalizer(left, name, false), object);
+}
+
+export function conditionOf<Condition extends { readonly type: string }>(
+  object: { readonly status?: { readonly conditions?: readonly Condition[] } } | undefined,
+  type: string,
+): Condition | undefined {
+  return object?.status?.conditions?.find((each) => each.type === type);
 }

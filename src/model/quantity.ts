@@ -16,7 +16,7 @@ const binarySuffixes = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const decimalSuffixes = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const syntax = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d+)|([numkMGTPE]?))$/;
 
-function divideAwayFromZero(value: bigint, divisor: bigint): bigint {
+export function divideAwayFromZero(value: bigint, divisor: bigint): bigint {
   return (value + (value < 0n ? 1n - divisor : divisor - 1n)) / divisor;
 }
 

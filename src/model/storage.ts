@@ -62,6 +62,11 @@ export function affinityTermsOf(
   return volume?.spec.nodeAffinity?.required?.nodeSelectorTerms;
 }
 
+/** As `affinityTermsOf`, but empty if any node can. */
+export function affinityOf(volume: Pick<Volume, "spec"> | undefined): readonly NodeSelectorTerm[] {
+  return affinityTermsOf(volume) ?? [];
+}
+
 export function isBound(claim: Claim): boolean {
   return claim.status?.phase === "Bound";
 }
@@ -124,4 +129,18 @@ export function isRunning(pod: Pod): boolean {
 export function mountOptionsOf(volume: Volume): string[] {
   const annotated = annotationOf(volume, annotation.betaMountOptions);
   return annotated?.split(",").map((option) => option.trim()) ?? volume.spec.mountOptions ?? [];
+}
+
+/** Whether a provisioner made the volume. */
+export function isProvisioned(volume: Volume): boolean {
+  return annotationOf(volume, annotation.provisionedBy) !== undefined;
+}
+
+/** The attributes classes that a claim wants, has or is moving to. */
+export function attributesClassesOf({ spec, status }: Claim): string[] {
+  return [
+    spec.volumeAttributesClassName,
+    status?.currentVolumeAttributesClassName,
+    status?.modifyVolumeStatus?.targetVolumeAttributesClassName,
+  ].flatMap((name) => name || []);
 }

@@ -10,15 +10,24 @@
  * Upstream: reconcile in pkg/controller/volume/attachdetach/reconciler/reconciler.go
  */
 import { knownDriver } from "../model/drivers.ts";
+import { memoised } from "../model/memoised.ts";
 import { annotationOf, isDeleting } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
 import type { Attachment, CsiSource, Node, Pod, Volume } from "../model/objects.ts";
 import { isMigrationComplete, pluginStatus } from "../model/release/plugins.ts";
 import { claimIdOf, claimIdsOf, isFinished } from "../model/storage.ts";
-import { index, isMissing, type Projection, type View } from "../model/view.ts";
+import { index, isMissing, type View } from "../model/view.ts";
 import type { Context } from "./context.ts";
 import { attachmentName, type CsiView, csiViewOf, uniqueVolumeName } from "./csi-volume.ts";
-import { attachmentsOfVolume, isPending, oneOrNone, podsOfClaim, podsOnNode } from "./indexes.ts";
+import {
+  attachmentsOfVolume,
+  cacheUntilChangeTo,
+  isPending,
+  oneOrNone,
+  podsOfClaim,
+  podsOnNode,
+  volumeOfAttachment,
+} from "./indexes.ts";
 import { isOutOfService, isReady, migratesOn } from "./nodes.ts";
 import { usesOf, type VolumeUse } from "./pod-volumes.ts";
 import { firstAssignedUser, hasStartedOn } from "./scheduling/assigned-pods.ts";
@@ -100,21 +109,7 @@ export function* usersOn(view: View, claimId: string, nodeName: string): Generat
   }
 }
 
-const usersCache: Projection<"Pod", Map<string, readonly Pod[]>> = {
-  kind: "Pod",
-  empty: () => new Map(),
-  change(lists) {
-    if (lists.size > 0) lists.clear();
-  },
-};
-
-/** `usersOn`, cached until a pod changes. */
-function cachedUsersOn(view: View, claimId: string, nodeName: string): readonly Pod[] {
-  const [lists, key] = [view.project(usersCache), `${claimId} ${nodeName}`];
-  const pods = lists.get(key) ?? [...usersOn(view, claimId, nodeName)];
-  lists.set(key, pods);
-  return pods;
-}
+const knownUsers = cacheUntilChangeTo<readonly Pod[]>("Pod");
 
 /** The node of a pod that has started with the claim. This node, if there is one on it. */
 function startedOn(view: View, claimId: string, nodeName: string): string | undefined {
@@ -134,7 +129,8 @@ export function holderElsewhere(
   const attachments = attachmentsOfDisk(use, view);
   const isHere = ({ spec }: Attachment): boolean => spec.nodeName === nodeName;
   if (attachments.some((each) => isHere(each) && each.status?.attached)) return undefined;
-  const started = startedOn(view, use.claimId ?? "", nodeName);
+  const { claimId = "" } = use;
+  const started = startedOn(view, claimId, nodeName);
   const attachment = attachments.find((each) => !isHere(each));
   const holder = attachment?.spec.nodeName ?? started;
   if (holder === undefined || started === nodeName) return undefined;
@@ -143,7 +139,9 @@ export function holderElsewhere(
     attachment,
     // Lazy, because the controllers call this for every waiting pod and never read the list.
     get pods() {
-      const pods = cachedUsersOn(view, use.claimId ?? "", holder);
+      const pods = memoised(knownUsers(view), `${claimId} ${holder}`, () => [
+        ...usersOn(view, claimId, holder),
+      ]);
       return pods.length === 0 && attachment ? podsNeeding(attachment, context) : pods;
     },
   };
@@ -151,12 +149,12 @@ export function holderElsewhere(
 
 /** The CSI source behind an attachment, if its volume is known. */
 export function sourceOfAttachment(
-  { spec }: Attachment,
+  attachment: Attachment,
   { view, release }: Context,
 ): CsiView | undefined {
-  const inline = spec.source.inlineVolumeSpec;
+  const inline = attachment.spec.source.inlineVolumeSpec;
   if (inline?.csi) return { volume: { metadata: { name: "" }, spec: inline }, csi: inline.csi };
-  const volume = view.get("PersistentVolume", spec.source.persistentVolumeName ?? "");
+  const volume = volumeOfAttachment(view, attachment);
   return volume && csiViewOf(volume, release);
 }
 
@@ -167,10 +165,10 @@ export function holdsVolumes(pod: Pod): boolean {
 
 function* eachPodNeeding(attachment: Attachment, context: Context): Generator<Pod> {
   const { view } = context;
-  const { attacher, nodeName, source } = attachment.spec;
+  const { attacher, nodeName } = attachment.spec;
   // Kubernetes detaches from under running pods once their driver is declared to need no attaching.
   if (view.get("CSIDriver", attacher)?.spec.attachRequired === false) return;
-  const volume = view.get("PersistentVolume", source.persistentVolumeName ?? "");
+  const volume = volumeOfAttachment(view, attachment);
   const claimId = volume?.status?.phase === "Released" ? undefined : volume && claimIdOf(volume);
   let hasUsers = false;
   for (const pod of claimId ? usersOn(view, claimId, nodeName) : []) {
@@ -205,9 +203,7 @@ function reportsInUse(node: Node | undefined, csi: CsiSource | undefined): boole
 /** Whether a node is known to be gone or not Ready, so that no kubelet unmounts anything on it. */
 export function isNodeDown(view: View, nodeName: string): boolean {
   const node = view.get("Node", nodeName);
-  if (node) return !isReady(node);
-  const presence = view.presence("Node", nodeName);
-  return presence === "absent" || presence === "unlisted";
+  return node ? !isReady(node) : isMissing(view, "Node", nodeName);
 }
 
 /** What becomes of an attachment that no pod needs. `timer` is the forced detach after six minutes. */

@@ -6,7 +6,15 @@ import { type Id, siblingId } from "../model/keys.ts";
 import type { Kind, Kinds } from "../model/kinds.ts";
 import { annotationOf } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
-import type { Claim, Labels, LabelSelector, Pod, StorageClass, Volume } from "../model/objects.ts";
+import type {
+  Attachment,
+  Claim,
+  Labels,
+  LabelSelector,
+  Pod,
+  StorageClass,
+  Volume,
+} from "../model/objects.ts";
 import { claimIdOf, claimIdsOf, classNameOf, isFinished } from "../model/storage.ts";
 import { getKnown, type Index, index, type Projection, type View } from "../model/view.ts";
 
@@ -85,6 +93,18 @@ export function changesTo<K extends Kind>(
   return (view) => view.project(projection).count;
 }
 
+/** Defines a cache for each view, which every change to the kind empties. */
+export function cacheUntilChangeTo<V>(kind: Kind): (view: View) => Map<string, V> {
+  const projection: Projection<Kind, Map<string, V>> = {
+    kind,
+    empty: () => new Map(),
+    change(cache) {
+      if (cache.size > 0) cache.clear();
+    },
+  };
+  return (view) => view.project(projection);
+}
+
 export const claimsIn = byNamespace("PersistentVolumeClaim");
 export const quotasIn = byNamespace("ResourceQuota");
 export const rangesIn = byNamespace("LimitRange");
@@ -135,6 +155,10 @@ export function classOf(view: View, object: Claim | Volume): StorageClass | unde
 export function volumeOf(view: View, claim: Claim): Volume | undefined {
   const name = claim.spec.volumeName;
   return name ? view.get("PersistentVolume", name) : undefined;
+}
+
+export function volumeOfAttachment(view: View, { spec }: Attachment): Volume | undefined {
+  return view.get("PersistentVolume", spec.source?.persistentVolumeName ?? "");
 }
 
 /** As `volumeOf`, but undefined for a placeholder. */

@@ -6,7 +6,7 @@
  * Upstream: InstallCSIDriver in pkg/volume/csi/nodeinfomanager/nodeinfomanager.go
  */
 import { knownDriver, topologyScope } from "../model/drivers.ts";
-import { annotationOf, entry } from "../model/metadata.ts";
+import { annotationOf, conditionOf, entry } from "../model/metadata.ts";
 import { annotation, label, taint } from "../model/names.ts";
 import type { CsiNode, Labels, Node } from "../model/objects.ts";
 import { index, type View } from "../model/view.ts";
@@ -16,7 +16,7 @@ type DriverEntry = NonNullable<CsiNode["spec"]["drivers"]>[number];
 
 /** A node that reports no conditions is taken to be Ready. */
 export function isReady(node: Node): boolean {
-  const ready = node.status?.conditions?.find(({ type }) => type === "Ready");
+  const ready = conditionOf(node, "Ready");
   return !ready || ready.status === "True";
 }
 

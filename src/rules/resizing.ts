@@ -6,7 +6,7 @@
  * Upstream: expandAndRecover in external-resizer pkg/controller/expand_and_recover.go
  */
 import { knownDriver } from "../model/drivers.ts";
-import { annotationOf } from "../model/metadata.ts";
+import { annotationOf, conditionOf } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
 import type { Claim, ClaimStatus, Volume } from "../model/objects.ts";
 import { bytesOf } from "../model/quantity.ts";
@@ -33,9 +33,7 @@ export function isGrowing(claim: Claim): boolean {
 }
 
 function awaitsNode(claim: Claim, volume: Volume): boolean {
-  const isPending = claim.status?.conditions?.some(
-    ({ type }) => type === "FileSystemResizePending",
-  );
+  const isPending = conditionOf(claim, "FileSystemResizePending") !== undefined;
   return isPending || annotationOf(volume, annotation.preResizeCapacity) !== undefined;
 }
 
@@ -71,7 +69,7 @@ export function resizeConditionsOf(claim: Claim): NonNullable<ClaimStatus["condi
 }
 
 export function hasResizeError(claim: Claim): boolean {
-  return resizeConditionsOf(claim).some(({ type }) => type === "ControllerResizeError");
+  return conditionOf(claim, "ControllerResizeError") !== undefined;
 }
 
 /** The driver has said that it will never reach the size that is requested. */
@@ -112,7 +110,7 @@ export function atResizeStage(
   release: Release,
 ): Claim {
   const { condition, status, oldStatus } = stages[stage];
-  if (resizeConditionsOf(claim).some(({ type }) => type === condition)) return claim;
+  if (conditionOf(claim, condition)) return claim;
   const progress = release.has("allocatedResourceStatuses")
     ? { allocatedResourceStatuses: { storage: status } }
     : { resizeStatus: oldStatus };

@@ -8,10 +8,10 @@ import type {
   Volume,
 } from "../../model/objects.ts";
 import { describeTerms, topologyAsTerms } from "../../model/selectors.ts";
-import { capacityOf, claimIdOf, reclaimPolicyOf } from "../../model/storage.ts";
+import { affinityOf, capacityOf, claimIdOf, reclaimPolicyOf } from "../../model/storage.ts";
 import { claimsOfClass } from "../../findings/classes.ts";
 import type { CheckContext } from "../../findings/finding.ts";
-import { affinityOf, affinityText } from "../../findings/reasons/nodes.ts";
+import { affinityText } from "../../findings/reasons/nodes.ts";
 import { snapshotReason } from "../../findings/reasons/snapshots.ts";
 import { isAssumedNode } from "../../findings/simulated.ts";
 import { sourceFieldOf } from "../../model/release/plugins.ts";

@@ -2,15 +2,10 @@ import { label } from "../../model/names.ts";
 import type { NodeSelectorTerm, Requirement, Volume } from "../../model/objects.ts";
 import { withMetadata } from "../../model/metadata.ts";
 import { providerOfDriver } from "../../model/in-tree/providers.ts";
-import {
-  renameKey,
-  termsOf,
-  valuesOf,
-  withTerms,
-  ZONE_SEPARATOR,
-} from "../../model/in-tree/topology.ts";
+import { renameKey, valuesOf, withTerms, ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
 import { vsphereRegionKey } from "../../model/in-tree/vsphere.ts";
 import { azureDisk, driverZone } from "../../model/in-tree/azure-disk.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { type Adapter, type ConversionJob, ConversionError } from "./job.ts";
 
 const gaKeys: ReadonlyMap<string, string> = new Map([
@@ -51,7 +46,7 @@ export function zonesOf(volume: Volume, job: ConversionJob): string[] {
   const { adapter } = job;
   if (!adapter.isZonal) return [];
   const { labels } = volume.metadata;
-  const allowed = zonesIn(termsOf(volume), topologyKeysOf(adapter).zone);
+  const allowed = zonesIn(affinityOf(volume), topologyKeysOf(adapter).zone);
   const [stated, ...others] = [
     splitZones(job.facts.settings.get(`${job.name}:zone`), ","),
     splitZones(labels?.[label.zone], ZONE_SEPARATOR),
@@ -69,7 +64,7 @@ export function zonesOf(volume: Volume, job: ConversionJob): string[] {
 
 /** The GA keys in place of beta ones and of the driver's. Duplicates that result are removed. */
 function withGaAffinity(volume: Volume, adapter: Adapter): Volume {
-  if (termsOf(volume).length === 0) return volume;
+  if (affinityOf(volume).length === 0) return volume;
   const { zone, region } = topologyKeysOf(adapter);
   const gaKeyOf = (key: string): string =>
     zone.includes(key) ? label.zone : region.includes(key) ? label.region : key;
@@ -85,7 +80,7 @@ function withGaAffinity(volume: Volume, adapter: Adapter): Volume {
 }
 
 function mapRequirements(volume: Volume, change: (all: Requirement[]) => Requirement[]): Volume {
-  const terms = termsOf(volume).map((term) =>
+  const terms = affinityOf(volume).map((term) =>
     term.matchExpressions ? { ...term, matchExpressions: change(term.matchExpressions) } : term,
   );
   return withTerms(volume, terms);
@@ -95,7 +90,7 @@ function mapRequirements(volume: Volume, change: (all: Requirement[]) => Require
 function withZones(volume: Volume, adapter: Adapter, zones: readonly string[]): Volume {
   if (zones.length === 0) return volume;
   const required = { key: label.zone, operator: "In", values: [...zones] };
-  const terms = termsOf(volume).length > 0 ? termsOf(volume) : [{}];
+  const terms = affinityOf(volume).length > 0 ? affinityOf(volume) : [{}];
   const confined = terms.map((term: NodeSelectorTerm) => {
     const allowed = zonesIn([term], topologyKeysOf(adapter).zone);
     if (allowed.length > 0 && allowed.every((zone) => zones.includes(zone))) return term;
@@ -108,7 +103,7 @@ function withZones(volume: Volume, adapter: Adapter, zones: readonly string[]): 
 export function withNodesKeys(volume: Volume, { adapter, facts }: ConversionJob): Volume {
   const own = zoneKeyOf(adapter);
   if (!own || facts.nodeLabels.has(label.zone) || !facts.nodeLabels.has(own)) return volume;
-  if (valuesOf(label.zone, termsOf(volume)).length === 0) return volume;
+  if (valuesOf(label.zone, affinityOf(volume)).length === 0) return volume;
   const zoned = renameKey(volume, label.zone, own);
   if (facts.nodeLabels.has(label.region)) return zoned;
   if (facts.nodeLabels.has(vsphereRegionKey))

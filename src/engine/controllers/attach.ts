@@ -18,6 +18,7 @@ import {
   isPending,
   pendingPods,
   podsOfClaim,
+  volumeOfAttachment,
 } from "../../rules/indexes.ts";
 import { attachmentFor } from "../../rules/mounting.ts";
 import { claimFailures, type VolumeUse, usesOf } from "../../rules/pod-volumes.ts";
@@ -38,14 +39,15 @@ export function mountWatches(ports: Ports): Watches {
   return {
     PersistentVolumeClaim: ({ id }, queue) => queue.addAll(podsOfClaim.ids(store, id)),
     VolumeAttachment({ before, after }, queue) {
-      const { source, nodeName } = ((after ?? before) as Attachment).spec;
-      const volume = store.get("PersistentVolume", source.persistentVolumeName ?? "");
+      const attachment = (after ?? before) as Attachment;
+      const volume = volumeOfAttachment(store, attachment);
       if (!volume) return queue.requeueWaiting();
       const claimId = claimIdOf(volume) ?? "";
       const use = { volume, csi: csiViewOf(volume, release), plugin: pluginOf(volume.spec) };
       // An attachment matters on other nodes only if it can keep the volume from them.
       if (isExclusive(use, contextOf(ports))) queue.addAll(podsOfClaim.ids(store, claimId));
-      else for (const pod of usersOn(store, claimId, nodeName)) queue.add(idOf(pod));
+      else
+        for (const pod of usersOn(store, claimId, attachment.spec.nodeName)) queue.add(idOf(pod));
     },
     Pod({ before, after }, queue) {
       if (before?.spec.nodeName && (!after || isFinished(after))) queue.requeueWaiting();

@@ -20,7 +20,7 @@ import {
 } from "../../rules/attacher-finalizer.ts";
 import { attachError, sourceOfAttachment } from "../../rules/attaching.ts";
 import type { CsiView } from "../../rules/csi-volume.ts";
-import { attachmentsOnNode } from "../../rules/indexes.ts";
+import { attachmentsOnNode, volumeOfAttachment } from "../../rules/indexes.ts";
 import { driverEntry, lacksDriver } from "../../rules/nodes.ts";
 import { repairVolumeHandle } from "../../model/in-tree/index.ts";
 import { controllingMode } from "../../rules/volume-setup.ts";
@@ -97,7 +97,7 @@ export function attacher(ports: Ports): Controller {
   async function addFinalizers(attachment: Attachment, name: string): Promise<Attachment> {
     const error = attachError(attachment, store);
     if (error) throw new CsiError("FAILED_PRECONDITION", error);
-    const volume = store.get("PersistentVolume", attachment.spec.source.persistentVolumeName ?? "");
+    const volume = volumeOfAttachment(store, attachment);
     if (volume) await store.update(withFinalizer(volume, name));
     return store.update(
       withAnnotations(withFinalizer(attachment, name), {

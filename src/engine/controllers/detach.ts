@@ -7,7 +7,7 @@ import {
   sourceOfAttachment,
 } from "../../rules/attaching.ts";
 import { uniqueVolumeName } from "../../rules/csi-volume.ts";
-import { attachmentsBy, attachmentsOnNode } from "../../rules/indexes.ts";
+import { attachmentsBy, attachmentsOnNode, volumeOfAttachment } from "../../rules/indexes.ts";
 import { attachmentFor } from "../../rules/mounting.ts";
 import { usesOf } from "../../rules/pod-volumes.ts";
 import { type Controller, controllerFor } from "./controller.ts";
@@ -30,7 +30,7 @@ export function detachController(ports: Ports): Controller {
 
   function arePodsKnown(attachment: Attachment): boolean {
     if (podRemoved.has(attachment.metadata.name)) return true;
-    const volume = store.get("PersistentVolume", attachment.spec.source.persistentVolumeName ?? "");
+    const volume = volumeOfAttachment(store, attachment);
     const namespace = volume?.spec.claimRef?.namespace;
     const isComplete = (kind: "Pod" | "PersistentVolumeClaim"): boolean =>
       store.coverage(kind, namespace) === "complete";

@@ -1,7 +1,8 @@
 import { type Key, keyOf, keyOfOwner, splitKey } from "../../model/keys.ts";
-import { allKinds, is, type Kind } from "../../model/kinds.ts";
+import { allKinds, is, type Kind, kindOf } from "../../model/kinds.ts";
 import { isDeleting, withMetadata } from "../../model/metadata.ts";
 import type { KubeObject, OwnerReference } from "../../model/objects.ts";
+import { getByKey } from "../../model/view.ts";
 import { byNamespace } from "../../rules/indexes.ts";
 import { dependentsOf, ownerOf, podsOfOwner, referenceTo } from "../../rules/workloads/owners.ts";
 import type { Controller, Queue, Watches } from "./controller.ts";
@@ -21,7 +22,7 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
     const direct = keyOfOwner(dependent, reference);
     // A Deployment's pods may name a ReplicaSet that is not there.
     const indirect =
-      is("Pod", dependent) && reference.kind === "ReplicaSet" ? ownerOf(dependent) : undefined;
+      is("Pod", dependent) && kindOf(reference) === "ReplicaSet" ? ownerOf(dependent) : undefined;
     const uids = gone.get(direct);
     if (uids && (uids.has(reference.uid) || uids.has(undefined) || !reference.uid)) return true;
     const key = indirect ?? direct;
@@ -32,8 +33,7 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
 
   async function collect(object: KubeObject): Promise<void> {
     // The operators of other kinds are assumed to remove their own finalizers.
-    const isOther =
-      simulation && splitKey(keyOf(object)).kind === "Other" && object.metadata.finalizers;
+    const isOther = simulation && kindOf(object) === "Other" && object.metadata.finalizers;
     await store.delete(
       isOther ? await store.update(withMetadata(object, { finalizers: undefined })) : object,
     );
@@ -54,9 +54,8 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
       gone.set(named, (gone.get(named) ?? new Set()).add(uid).add(before.metadata.uid));
       queue.add(keyOf(dependent));
     }
-    for (const object of kind === "Namespace"
-      ? inNamespace.flatMap((find) => find(store, id))
-      : []) {
+    if (kind !== "Namespace") return;
+    for (const object of inNamespace.flatMap((find) => find(store, id))) {
       inDeletedNamespace.set(keyOf(object), object.metadata.uid);
       queue.add(keyOf(object));
     }
@@ -79,8 +78,7 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
             [...store.list(kind)].filter(({ metadata }) => metadata.ownerReferences).map(keyOf),
           ),
     reconcile(key) {
-      const { kind, id } = splitKey(key);
-      const object = store.get(kind, id);
+      const object = getByKey(store, key);
       const isNamespaceGone =
         inDeletedNamespace.has(key) && inDeletedNamespace.get(key) === object?.metadata.uid;
       inDeletedNamespace.delete(key);

@@ -1,7 +1,7 @@
 import { hasFinalizer, isDeleting, withFinalizer } from "../../model/metadata.ts";
 import { finalizer } from "../../model/names.ts";
-import type { Claim, KubeObject } from "../../model/objects.ts";
-import { claimIdsOf } from "../../model/storage.ts";
+import type { KubeObject } from "../../model/objects.ts";
+import { attributesClassesOf, claimIdsOf } from "../../model/storage.ts";
 import { index } from "../../model/view.ts";
 import { oneOrNone } from "../../rules/indexes.ts";
 import { isClaimProtected, isShutDown, isVolumeProtected } from "../../rules/protection.ts";
@@ -53,15 +53,7 @@ export function volumeProtection(ports: Ports): Controller {
   });
 }
 
-function attributesOf({ spec, status }: Claim): string[] {
-  return [
-    spec.volumeAttributesClassName,
-    status?.currentVolumeAttributesClassName,
-    status?.modifyVolumeStatus?.targetVolumeAttributesClassName,
-  ].flatMap(oneOrNone);
-}
-
-const claimsWithAttributes = index("PersistentVolumeClaim", attributesOf);
+const claimsWithAttributes = index("PersistentVolumeClaim", attributesClassesOf);
 const volumesWithAttributes = index("PersistentVolume", ({ spec }) =>
   oneOrNone(spec.volumeAttributesClassName),
 );
@@ -79,7 +71,7 @@ export function attributesProtection(ports: Ports): Controller {
     reconcile: (attributes) => protect(ports, attributes, name, isNamed(attributes.metadata.name)),
     watches: {
       PersistentVolumeClaim: ({ before }, queue) =>
-        queue.addAll(before ? attributesOf(before) : []),
+        queue.addAll(before ? attributesClassesOf(before) : []),
       PersistentVolume: ({ before }, queue) => queue.add(before?.spec.volumeAttributesClassName),
     },
   });

@@ -18,8 +18,9 @@ import {
 import {
   driverFailure,
   type ProvisionFailure,
-  type ProvisionRequest,
   provisionFailure,
+  type ProvisionRequest,
+  secretOf,
 } from "../../rules/provisioning/request.ts";
 import { provisionerOf } from "../../rules/binding/provisioner.ts";
 import { provisionEventMessage } from "./claim-events.ts";
@@ -32,7 +33,7 @@ import {
 } from "./controller.ts";
 import { contextOf, hasRealDisks, type Ports, secretsOf } from "./ports.ts";
 import { requireDataSource } from "./source-protection.ts";
-import { requestFor, secretOf, volumeFor } from "./volume-request.ts";
+import { requestFor, volumeFor } from "./volume-request.ts";
 
 /** The request for a claim's volume, if the binder has asked for one and it does not exist yet. */
 export function pendingRequest(claim: Claim, context: Context): ProvisionRequest | undefined {

@@ -1,7 +1,7 @@
 import { namespaceOfId } from "../../model/keys.ts";
 import { withAnnotations, withFinalizer } from "../../model/metadata.ts";
-import { annotation, finalizer, type SecretUse } from "../../model/names.ts";
-import type { Labels, SecretReference, Volume } from "../../model/objects.ts";
+import { annotation, finalizer } from "../../model/names.ts";
+import type { Labels, Volume } from "../../model/objects.ts";
 import { reclaimPolicyOf, requestBytes, volumeModeOf, volumeNameFor } from "../../model/storage.ts";
 import { accessModeFor, capabilityFor } from "../../csi/capability.ts";
 import type {
@@ -13,13 +13,12 @@ import type {
 import { CsiError } from "../../csi/errors.ts";
 import { sourceHandleOf, sourceReferenceOf } from "../../rules/provisioning/data-source.ts";
 import { provisionedVolume } from "../../rules/provisioning/new-volume.ts";
-import { effectiveClass, type ProvisionRequest } from "../../rules/provisioning/request.ts";
 import {
-  claimTokens,
-  driverParameters,
-  fsTypeOf,
-  secretReference,
-} from "../../rules/provisioning/parameters.ts";
+  effectiveClass,
+  type ProvisionRequest,
+  secretOf,
+} from "../../rules/provisioning/request.ts";
+import { driverParameters, fsTypeOf } from "../../rules/provisioning/parameters.ts";
 import { topologyFor } from "../../rules/provisioning/topology.ts";
 import { volumeToInTree } from "../../model/in-tree/index.ts";
 import { hasRealDisks, type Ports } from "./ports.ts";
@@ -100,18 +99,6 @@ export function requestFor(
     source,
     topology,
   };
-}
-
-export function secretOf(request: ProvisionRequest, use: SecretUse): SecretReference | undefined {
-  const { parameters } = effectiveClass(request);
-  return (
-    parameters &&
-    secretReference(
-      parameters,
-      use,
-      claimTokens(request.claim.metadata, volumeNameFor(request.claim)),
-    )
-  );
 }
 
 /** A migrated class's volumes are stored in their in-tree form. */

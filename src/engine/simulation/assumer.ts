@@ -1,11 +1,17 @@
 // Fills in what the input does not show with the ordinary case, as objects that reports leave out.
 import { recentEvents } from "../../model/events.ts";
 import { describe, idOf, keyOf } from "../../model/keys.ts";
-import { annotationOf, isAssumed, isDeleting } from "../../model/metadata.ts";
+import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import { annotation, ASSUMED_DEFAULT, NO_PROVISIONER } from "../../model/names.ts";
 import { nearestName } from "../../model/nearest-name.ts";
 import type { Claim, Pod, StorageClass, Volume } from "../../model/objects.ts";
-import { claimIdsOf, classNameOf, namesNoClass, requestOf } from "../../model/storage.ts";
+import {
+  claimIdsOf,
+  classNameOf,
+  isProvisioned,
+  namesNoClass,
+  requestOf,
+} from "../../model/storage.ts";
 import { provisionerAnnotationOf, referenceTo } from "../../rules/binding/bound.ts";
 import { type ClaimStep, nextClaimStep, selectedNodeOf } from "../../rules/binding/claim-step.ts";
 import { freeVolumesFor, volumeForScheduler } from "../../rules/binding/match.ts";
@@ -49,7 +55,7 @@ function needsVolume(claim: Claim, step: ClaimStep, cluster: SimulationState): b
     (claim.spec.selector && !isAssumed(step.storageClass) && refusesSelector(step.storageClass));
   return (
     Boolean(isStatic) &&
-    annotationOf(claim, annotation.selectedNode) === undefined &&
+    selectedNodeOf(claim) === undefined &&
     !volumeForScheduler(claim, {}, cluster)
   );
 }
@@ -87,7 +93,7 @@ function assumeClass(claim: Claim, cluster: SimulationState): true {
   const storageClass = assumedClass(name, waitsForPod);
   const hasStaticVolumes = diagnostics
     .nearVolumesOfClass(claim)
-    .some((volume) => annotationOf(volume, annotation.provisionedBy) === undefined);
+    .some((volume) => !isProvisioned(volume));
   if (!hasStaticVolumes) {
     const known = [...store.list("StorageClass")].filter((each) => !isAssumed(each));
     const meant = nearestName(name, known.map(idOf));

@@ -1,4 +1,5 @@
 import { knownDriver, spansZones } from "../../model/drivers.ts";
+import { memoised } from "../../model/memoised.ts";
 import { entry } from "../../model/metadata.ts";
 import type { Labels } from "../../model/objects.ts";
 import type { CreateVolumeRequest, Csi, CsiController, DriverSnapshot } from "../../csi/csi.ts";
@@ -70,11 +71,5 @@ function simulatedDriver(name: string, nowMs: () => number): CsiController {
 /** The drivers of a dry run: one for every name. */
 export function simulatedCsi(nowMs: () => number): Csi {
   const drivers = new Map<string, CsiController>();
-  return {
-    controller(name) {
-      const driver = drivers.get(name) ?? simulatedDriver(name, nowMs);
-      drivers.set(name, driver);
-      return driver;
-    },
-  };
+  return { controller: (name) => memoised(drivers, name, () => simulatedDriver(name, nowMs)) };
 }

@@ -1,9 +1,9 @@
 import { describe } from "../../model/keys.ts";
-import { isDeleting } from "../../model/metadata.ts";
+import { conditionOf, isDeleting } from "../../model/metadata.ts";
 import { taint } from "../../model/names.ts";
 import type { Pod, Volume } from "../../model/objects.ts";
-import { claimIdOf } from "../../model/storage.ts";
 import { type VolumeHolder, isExclusive, podsNeeding } from "../../rules/attaching.ts";
+import { claimOf, volumeOfAttachment } from "../../rules/indexes.ts";
 import { attachmentFor } from "../../rules/mounting.ts";
 import { hasKubelet } from "../../rules/nodes.ts";
 import { usesOf } from "../../rules/pod-volumes.ts";
@@ -58,7 +58,7 @@ function onDeadNode(onNode: VolumeOnDeadNode, context: CheckContext): Details {
   const { nodeName, attachment, pods, volume, waiting } = onNode;
   const { view } = context;
   const [holder] = pods;
-  const claim = view.get("PersistentVolumeClaim", (volume && claimIdOf(volume)) ?? "");
+  const claim = volume && claimOf(view, volume);
   const subject = volume ? volumeText(volume, context) : "a volume";
   const isDetaching = attachment !== undefined && isDeleting(attachment);
   const outcome = holder
@@ -83,9 +83,7 @@ function onDeadNode(onNode: VolumeOnDeadNode, context: CheckContext): Details {
 /** A node that has only just stopped answering may be rebooting. */
 function isLongDead(nodeName: string, { view, nowMs }: CheckContext): boolean {
   if (hasKubelet(view, nodeName)) return false;
-  const ready = view
-    .get("Node", nodeName)
-    ?.status?.conditions?.find(({ type }) => type === "Ready");
+  const ready = conditionOf(view.get("Node", nodeName), "Ready");
   return !(nowMs - Date.parse(ready?.lastTransitionTime ?? "") < STUCK_AFTER_MS);
 }
 
@@ -98,10 +96,10 @@ export const attachmentOnDeadNode = defineFinding({
   /** Volumes that a dead node keeps, whether or not a pod waits for them yet. */
   *check(context: CheckContext): Iterable<Details> {
     for (const attachment of context.view.list("VolumeAttachment")) {
-      const { nodeName, source } = attachment.spec;
+      const { nodeName } = attachment.spec;
       if (!attachment.status?.attached || isDeleting(attachment) || !isLongDead(nodeName, context))
         continue;
-      const volume = context.view.get("PersistentVolume", source?.persistentVolumeName ?? "");
+      const volume = volumeOfAttachment(context.view, attachment);
       yield onDeadNode(
         { nodeName, attachment, volume, pods: podsNeeding(attachment, context) },
         context,

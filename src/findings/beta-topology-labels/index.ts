@@ -3,10 +3,10 @@ import { is } from "../../model/kinds.ts";
 import { label } from "../../model/names.ts";
 import type { NodeSelectorTerm, StorageClass, Volume } from "../../model/objects.ts";
 import { topologyAsTerms } from "../../model/selectors.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
-import { affinityOf } from "../reasons/nodes.ts";
 import { isSimulated } from "../simulated.ts";
 
 const SWAP_KEYS =

@@ -2,7 +2,7 @@
 import { idOf } from "../../model/keys.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, StorageClass } from "../../model/objects.ts";
-import { classNameOf, namesNoClass } from "../../model/storage.ts";
+import { classNameOf, isProvisioned, namesNoClass } from "../../model/storage.ts";
 import { index } from "../../model/view.ts";
 import { nextClaimStep } from "../../rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../../rules/binding/match.ts";
@@ -18,7 +18,6 @@ import { nodeNameSkipsBinding } from "../node-name-skips-binding/index.ts";
 import { pluginRemoved } from "../plugin-removed/index.ts";
 import { noProvisionerReason } from "../reasons/binding.ts";
 import { resizeStalled } from "../resize-stalled/index.ts";
-import { isProvisioned } from "../simulated.ts";
 import { stuckTerminating } from "../stuck-terminating/index.ts";
 import { provisioningFinding } from "./provisioning.ts";
 

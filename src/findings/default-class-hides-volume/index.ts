@@ -1,7 +1,7 @@
 import { describe, idOf, type Key, keyOf, splitKey } from "../../model/keys.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
-import { classNameOf, isBound } from "../../model/storage.ts";
+import { classNameOf, isBound, isProvisioned } from "../../model/storage.ts";
 import { mismatchReasons } from "../../rules/binding/fit.ts";
 import { freeVolumesFor } from "../../rules/binding/match.ts";
 import { isMarkedDefault } from "../../rules/default-class.ts";
@@ -9,7 +9,6 @@ import { ALL, classOf, unboundClaims, volumeOf } from "../../rules/indexes.ts";
 import { pendingClaim } from "../checks/claims.ts";
 import { type CheckContext, defineFinding, type Occurrence } from "../finding.ts";
 import { claimOrigin, recreateAdvice, staysPending } from "../origin.ts";
-import { isProvisioned } from "../simulated.ts";
 
 /** Finds the volume that each claim would have taken without the default class, each volume once. */
 function hiddenVolumeFinder(context: CheckContext): (claim: Claim) => Volume | undefined {

@@ -8,7 +8,7 @@ import { addressWithoutSecrets } from "../../model/redaction/secrets.ts";
 import { shownMountOptions, shownSetting } from "../../model/redaction/settings.ts";
 import { mountOptionsOf, requestOf } from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
-import { classOf } from "../../rules/indexes.ts";
+import { classOf, volumeOfAttachment } from "../../rules/indexes.ts";
 import type { FieldRef } from "../finding.ts";
 import { claimOrigin, fieldOf, podOrigin } from "../origin.ts";
 import type { ClassifiedError } from "./known-errors.ts";
@@ -100,8 +100,7 @@ function sourceFields(spec: object, isAttaching: boolean): [string, string, stri
 }
 
 function volumeFields({ stage, object, use, attachment }: StageFailure, view: View): CauseField[] {
-  const volume =
-    use?.volume ?? view.get("PersistentVolume", attachment?.spec.source.persistentVolumeName ?? "");
+  const volume = use?.volume ?? (attachment && volumeOfAttachment(view, attachment));
   const isAttaching = stage === "attach";
   if (volume) {
     const fields = sourceFields(volume.spec, isAttaching).map(([name, path, value]) => ({

@@ -1,5 +1,11 @@
 // What is known of each container that keeps crashing on a volume: its log, and how full its volumes are.
-import { type Crash, crashesOf, type LoggedError, storageErrorIn } from "../../model/crashes.ts";
+import {
+  type Crash,
+  crashesOf,
+  lastExitOf,
+  type LoggedError,
+  storageErrorIn,
+} from "../../model/crashes.ts";
 import type { KubeletReading, LogReading, VolumeUsage } from "../../model/dump.ts";
 import { describe, idOf, type Key, keyFor, siblingId } from "../../model/keys.ts";
 import { kindOf, type Workload } from "../../model/kinds.ts";
@@ -30,23 +36,11 @@ export interface CrashEvidence extends Crash {
 
 const crashingPods = index("Pod", (pod) => (pod.status && crashesOf(pod).length > 0 ? [ALL] : []));
 
+/** The users and groups that the pod and each container run as. */
 function identities(workload: Workload): string {
   const spec = podSpecOf(workload);
-  const users = [spec, ...containersOf({ spec })].map(
-    ({ securityContext }) => securityContext ?? {},
-  );
-  const read = ({
-    runAsUser,
-    runAsGroup,
-    fsGroup,
-    supplementalGroups,
-  }: (typeof spec)["securityContext"] & {}): unknown => [
-    runAsUser,
-    runAsGroup,
-    fsGroup,
-    supplementalGroups,
-  ];
-  return JSON.stringify(users.map(read));
+  const contexts = [spec, ...containersOf({ spec })].map((each) => each.securityContext ?? {});
+  return JSON.stringify(contexts, ["runAsUser", "runAsGroup", "fsGroup", "supplementalGroups"]);
 }
 
 /** A plan replaces no pod for a new user or group alone, but a cluster does. */
@@ -94,7 +88,7 @@ function evidenceOf(crash: Crash, context: CheckContext): CrashEvidence {
   const mounts = mountsOf(container, volumes).map(withClaim);
   const log = logs.find((each) => each.pod === idOf(pod) && each.container === container.name);
   // With terminationMessagePolicy FallbackToLogsOnError, the pod's status has the end of the log.
-  const { message = "" } = status.state?.terminated ?? status.lastState?.terminated ?? {};
+  const { message = "" } = lastExitOf(status) ?? {};
   const logged = log?.error ? { error: log.error, path: log.path } : storageErrorIn(message, crash);
   const byPath = new Map(mounts.map((each) => [each.path, each]));
   const storage = mounts.filter(({ volume }) => isStorage(volume));

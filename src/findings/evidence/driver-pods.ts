@@ -1,13 +1,12 @@
 // Which pods run a driver. Nothing in Kubernetes says so, and a dump has no arguments to read.
 import { containerStatusesOf } from "../../model/crashes.ts";
-import type { Pod } from "../../model/objects.ts";
+import { memoised } from "../../model/memoised.ts";
+import type { Container, Pod } from "../../model/objects.ts";
 import { isFinished } from "../../model/storage.ts";
 import { counted } from "../../model/text.ts";
-import { index, type Projection, type View } from "../../model/view.ts";
-import { ALL, isPending, pendingPods } from "../../rules/indexes.ts";
+import { index, type View } from "../../model/view.ts";
+import { ALL, cacheUntilChangeTo, isPending, pendingPods } from "../../rules/indexes.ts";
 import type { DriverTask } from "./stage-failure.ts";
-
-type Container = Pod["spec"]["containers"][number];
 
 /** A pod that does a stage's work for a driver. */
 export interface DriverPod {
@@ -109,20 +108,11 @@ function podsOf(view: View, driver: string, role: string): Pod[] {
   return isShared ? [] : unclaimed.filter(hasImage);
 }
 
-/** `podsOf`, cached until a pod changes: every claim of a driver asks the same. */
-const found: Projection<"Pod", Map<string, readonly Pod[]>> = {
-  kind: "Pod",
-  empty: () => new Map(),
-  change(lists) {
-    if (lists.size > 0) lists.clear();
-  },
-};
+/** Every claim of a driver asks the same. */
+const knownPods = cacheUntilChangeTo<readonly Pod[]>("Pod");
 
 function cachedPodsOf(view: View, driver: string, role: string): readonly Pod[] {
-  const [lists, key] = [view.project(found), `${driver} ${role}`];
-  const pods = lists.get(key) ?? podsOf(view, driver, role);
-  lists.set(key, pods);
-  return pods;
+  return memoised(knownPods(view), `${driver} ${role}`, () => podsOf(view, driver, role));
 }
 
 /** `relevant` are the containers that matter for the stage. Another sidecar's crash does it no harm. */

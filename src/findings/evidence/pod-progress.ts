@@ -1,6 +1,7 @@
 // How far the kubelet has got with a pod. It mounts every volume before it does anything else.
 import { type ContainerStatus, containerStatusesOf } from "../../model/crashes.ts";
 import { eventsOf } from "../../model/events.ts";
+import { conditionOf } from "../../model/metadata.ts";
 import type { Pod } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
 import { isPending } from "../../rules/indexes.ts";
@@ -20,9 +21,7 @@ export function isMountEvent({ reason }: { readonly reason?: string }): boolean 
 
 /** Whether something that follows mounting has happened, so that earlier failures are history. */
 export function isPastMounting(pod: Pod, view: View): boolean {
-  const hasSandbox = pod.status?.conditions?.some(
-    ({ type, status }) => type === "PodReadyToStartContainers" && status === "True",
-  );
+  const hasSandbox = conditionOf(pod, "PodReadyToStartContainers")?.status === "True";
   const all = containerStatusesOf(pod);
   // A Running pod whose node has restarted still shows its init containers as completed.
   const statuses = isPending(pod) ? all : (pod.status?.containerStatuses ?? []);

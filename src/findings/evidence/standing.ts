@@ -1,4 +1,5 @@
 // Which of the state's failures the plan has not put an end to.
+import { addToGroup } from "../../model/groups.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
@@ -14,8 +15,7 @@ export function failuresOf(object: KubeObject, context: CheckContext): readonly 
   const byKey = memo(context, "failures", () => {
     const map = new Map<Key, StageFailure[]>();
     for (const failure of context.failures) {
-      for (const key of new Set(keysOf(failure.object, failure.pod)))
-        map.set(key, [...(map.get(key) ?? []), failure]);
+      for (const key of new Set(keysOf(failure.object, failure.pod))) addToGroup(map, key, failure);
     }
     return map;
   });

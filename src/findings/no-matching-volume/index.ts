@@ -1,7 +1,7 @@
 import { describe } from "../../model/keys.ts";
-import { isAssumed } from "../../model/metadata.ts";
+import { hasMadeUpName, isAssumed } from "../../model/metadata.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
-import { classNameOf, requestOf } from "../../model/storage.ts";
+import { classNameOf, isProvisioned, requestOf } from "../../model/storage.ts";
 import { index } from "../../model/view.ts";
 import { mismatchReasons } from "../../rules/binding/fit.ts";
 import { defaultClassIn } from "../../rules/default-class.ts";
@@ -99,10 +99,8 @@ const assumedVolumes = index("PersistentVolume", (volume) => (isAssumed(volume) 
 export function* claimsNeedingAssumedVolumes(context: CheckContext): Iterable<Occurrence> {
   for (const assumed of assumedVolumes(context.view, ALL)) {
     const bound = claimOf(context.view, assumed);
-    const isNamed =
-      bound?.spec.volumeName === assumed.metadata.name &&
-      !assumed.metadata.name.endsWith(bound.metadata.uid ?? "");
-    if (!bound || isNamed) continue;
+    const isNamedByClaim = !isProvisioned(assumed) && !hasMadeUpName(assumed);
+    if (!bound || isNamedByClaim) continue;
     const claim = { ...bound, spec: { ...bound.spec, volumeName: undefined } };
     const spare = nearVolumes(claim, context, MAX_NEAR_VOLUMES).filter(
       ({ volume, mismatches }) =>

@@ -3,19 +3,14 @@ import { schedulerMessageOf, volumeConflict } from "../../model/events.ts";
 import { describe } from "../../model/keys.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { Pod } from "../../model/objects.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { ALL } from "../../rules/indexes.ts";
 import { type PodRequirements, podRequirementsOf } from "../../rules/scheduling/node-fit.ts";
 import { quoted } from "../events.ts";
 import type { CheckContext, Details } from "../finding.ts";
 import { keysOf, podOrigin } from "../origin.ts";
-import {
-  affinityOf,
-  affinityText,
-  groupName,
-  hostAffinityOf,
-  nodeGroups,
-} from "../reasons/nodes.ts";
+import { affinityText, groupName, hostAffinityOf, nodeGroups } from "../reasons/nodes.ts";
 import { realNodes } from "../simulated.ts";
 import { type Prose, table } from "../words.ts";
 import { volumeRequirements } from "./cause.ts";

@@ -1,4 +1,5 @@
 // Why no node suits a pod: each node's reason, and then what lies behind those.
+import { affinityOf } from "../../model/storage.ts";
 import { nodeToAssume } from "../../rules/scheduling/assumed-node.ts";
 import { describe } from "../../model/keys.ts";
 import { NO_PROVISIONER } from "../../model/names.ts";
@@ -10,13 +11,7 @@ import { requiredTermsOf } from "../../rules/scheduling/placement.ts";
 import type { Spread } from "../../rules/scheduling/topology-spread.ts";
 import { driverAbsence } from "../driver-not-installed/absence.ts";
 import type { CheckContext } from "../finding.ts";
-import {
-  affinityOf,
-  affinityText,
-  groupName,
-  type NodeGroup,
-  nodeReason,
-} from "../reasons/nodes.ts";
+import { affinityText, groupName, type NodeGroup, nodeReason } from "../reasons/nodes.ts";
 import { isMadeUpNode, isSimulated, volumeText } from "../simulated.ts";
 import { type Prose, table } from "../words.ts";
 import { storageOnly } from "./candidates.ts";

@@ -1,5 +1,6 @@
 import { describe, type Key } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
+import { affinityOf } from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
 import { isOnNoNode, lacksDriver } from "../../rules/nodes.ts";
 import type { VolumeUse } from "../../rules/pod-volumes.ts";
@@ -10,7 +11,7 @@ import { volumeAsUser } from "../driver-users.ts";
 import { quoted } from "../events.ts";
 import { type CheckContext, defineFinding, type Details, type Occurrence } from "../finding.ts";
 import { keysOf, podOrigin } from "../origin.ts";
-import { affinityOf, affinityText, type NodeGroup, nodeGroups } from "../reasons/nodes.ts";
+import { affinityText, type NodeGroup, nodeGroups } from "../reasons/nodes.ts";
 import { mountReasons } from "../reasons/mounting.ts";
 import { nodeText } from "../simulated.ts";
 import { sentence } from "../words.ts";

@@ -4,11 +4,10 @@ import { entry } from "../../model/metadata.ts";
 import { label } from "../../model/names.ts";
 import type { Labels, Node, Requirement } from "../../model/objects.ts";
 import { labelsAsTerm, topologyAsTerms } from "../../model/selectors.ts";
-import { affinityTermsOf } from "../../model/storage.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { index, type View } from "../../model/view.ts";
 import { lacksDriver, nodesLabelled } from "../../rules/nodes.ts";
 import type { PodRequirements } from "../../rules/scheduling/node-fit.ts";
-import { affinityOf } from "../reasons/nodes.ts";
 import { first } from "../words.ts";
 
 /** The other name of each zone and region label. */
@@ -40,7 +39,7 @@ function absentRequirements({ uses, delayed }: PodRequirements, node: Node): Req
   const terms = [
     ...uses.flatMap(({ volume, csi }) => [
       ...affinityOf(volume),
-      ...(affinityTermsOf(csi?.volume) ?? []),
+      ...affinityOf(csi?.volume),
       labelsAsTerm(volume?.metadata.labels ?? {}),
     ]),
     ...delayed.flatMap(({ storageClass }) => topologyAsTerms(storageClass.allowedTopologies ?? [])),

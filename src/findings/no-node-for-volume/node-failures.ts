@@ -1,8 +1,7 @@
 // The scheduler gives each node's first reason. A fix must remove all of one node's.
-import { annotationOf, entry } from "../../model/metadata.ts";
-import { annotation } from "../../model/names.ts";
+import { entry } from "../../model/metadata.ts";
 import type { Labels, Node, Pod, StorageClass, Volume } from "../../model/objects.ts";
-import { classNameOf } from "../../model/storage.ts";
+import { classNameOf, isProvisioned } from "../../model/storage.ts";
 import { getKnown, type View } from "../../model/view.ts";
 import { selectedNodeOf, waitsForConsumer } from "../../rules/binding/claim-step.ts";
 import { claimOf } from "../../rules/indexes.ts";
@@ -90,8 +89,7 @@ export function cheapest<T extends Candidate>(candidates: readonly T[]): T | und
 /** The class that made the volume without waiting for a pod, if one did. */
 export function immediateClassOf(volume: Volume, view: View): StorageClass | undefined {
   const claim = claimOf(view, volume);
-  if (!claim || selectedNodeOf(claim) || !annotationOf(volume, annotation.provisionedBy))
-    return undefined;
+  if (!claim || selectedNodeOf(claim) || !isProvisioned(volume)) return undefined;
   const storageClass = getKnown(view, "StorageClass", classNameOf(claim));
   return waitsForConsumer(storageClass) ? undefined : storageClass;
 }

@@ -1,3 +1,4 @@
+import { lastExitOf } from "../../model/crashes.ts";
 import type { NoAnswer } from "../../model/dump.ts";
 import { keyOf } from "../../model/keys.ts";
 import { counted } from "../../model/text.ts";
@@ -33,7 +34,7 @@ function unchecked({ log, kubelet, storage }: CrashEvidence): string[] {
 
 function describeCrash(crash: CrashEvidence, { view }: CheckContext): Details {
   const { pod, container, status, log, kubelet, logged } = crash;
-  const { reason, exitCode } = status.state?.terminated ?? status.lastState?.terminated ?? {};
+  const { reason, exitCode } = lastExitOf(status) ?? {};
   const isOutOfMemory = reason === "OOMKilled";
   const gaps = isOutOfMemory ? [] : unchecked(crash);
   const isCleared = isOutOfMemory || (log !== undefined && !log.unread && !logged);

@@ -1,9 +1,10 @@
 // Why a node does not fit a pod, in words, with nodes grouped by their reason.
 import { topologyScope } from "../../model/drivers.ts";
+import { grouped } from "../../model/groups.ts";
 import { describe } from "../../model/keys.ts";
 import type { Node, NodeSelectorTerm, Taint, Volume } from "../../model/objects.ts";
 import { describeTerms, labelsAsTerm, topologyAsTerms } from "../../model/selectors.ts";
-import { affinityTermsOf, requestOf } from "../../model/storage.ts";
+import { affinityOf, requestOf } from "../../model/storage.ts";
 import { counted, shellWord } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
 import { selectedNodeOf } from "../../rules/binding/claim-step.ts";
@@ -28,10 +29,6 @@ export interface NodeGroup {
   readonly count: number;
   readonly reason: FilterFailure | undefined;
   readonly text: string;
-}
-
-export function affinityOf(volume: Volume | undefined): readonly NodeSelectorTerm[] {
-  return affinityTermsOf(volume) ?? [];
 }
 
 /** A label that only one host has, under whatever key a driver uses. */
@@ -133,15 +130,13 @@ export function groupNodes(
   needs: PodRequirements,
   context: CheckContext,
 ): NodeGroup[] {
-  const groups = new Map<string, Pick<NodeGroup, "reason" | "text"> & { names: string[] }>();
-  for (const name of names) {
-    const fit = fitOn(name, needs, context);
-    const group = groups.get(fit.text) ?? { ...fit, names: [] };
-    groups.set(fit.text, group);
-    group.names.push(name);
-  }
-  return [...groups.values()]
-    .map((group) => ({ ...group, count: group.names.length }))
+  const fits = Array.from(names, (name) => ({ name, fit: fitOn(name, needs, context) }));
+  return grouped(fits, ({ fit }) => fit.text)
+    .map((group) => ({
+      ...group[0].fit,
+      names: group.map(({ name }) => name),
+      count: group.length,
+    }))
     .sort((a, b) => a.count - b.count);
 }
 

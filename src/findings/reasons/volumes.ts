@@ -4,6 +4,7 @@ import { isAssumed } from "../../model/metadata.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { describeSelector, describeTerms } from "../../model/selectors.ts";
 import {
+  affinityOf,
   capacityOf,
   claimIdOf,
   classNameOf,
@@ -25,7 +26,6 @@ import type { Context } from "../../rules/context.ts";
 import { volumesReservedFor } from "../../rules/indexes.ts";
 import { classText, hasAssumedDefault } from "../simulated.ts";
 import { first, table } from "../words.ts";
-import { affinityOf } from "./nodes.ts";
 
 /** How many volumes a finding compares with its claim. */
 export const MAX_NEAR_VOLUMES = 4;

@@ -1,6 +1,6 @@
 import { eventsOf } from "../../model/events.ts";
 import { describe } from "../../model/keys.ts";
-import { isDeleting } from "../../model/metadata.ts";
+import { conditionOf, isDeleting } from "../../model/metadata.ts";
 import type { Pod } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
 import { ALL, pendingPods } from "../../rules/indexes.ts";
@@ -15,9 +15,7 @@ import { duration } from "../words.ts";
 /** A scheduler that has looked at a pod leaves a node, a condition or an event. */
 function isUntouched(pod: Pod, view: View): boolean {
   return (
-    !pod.spec.nodeName &&
-    !pod.status?.conditions?.some(({ type }) => type === "PodScheduled") &&
-    eventsOf(view, pod).length === 0
+    !pod.spec.nodeName && !conditionOf(pod, "PodScheduled") && eventsOf(view, pod).length === 0
   );
 }
 

@@ -6,7 +6,7 @@ import type { Claim, KubeObject, Pod, Volume } from "../../model/objects.ts";
 import { claimIdOf, isFinished, reclaimPolicyOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
-import { attachmentsOfVolume, volumeOf } from "../../rules/indexes.ts";
+import { attachmentsOfVolume, claimOf, volumeOf } from "../../rules/indexes.ts";
 import { hasKubelet } from "../../rules/nodes.ts";
 import { usesStorage } from "../../rules/pod-volumes.ts";
 import { isVolumeProtected, podsProtecting } from "../../rules/protection.ts";
@@ -182,8 +182,7 @@ function terminating(object: KubeObject, context: CheckContext): Details | undef
   const waited = waitedMs(object, context.nowMs);
   // A volume that is deleted together with its claim only waits for that.
   const volume = is("PersistentVolumeClaim", object) ? volumeOf(view, object) : undefined;
-  const claimId = is("PersistentVolume", object) ? claimIdOf(object) : undefined;
-  const claim = view.get("PersistentVolumeClaim", claimId ?? "");
+  const claim = is("PersistentVolume", object) ? claimOf(view, object) : undefined;
   return {
     ...hold,
     at: { ...fieldOf(object, "metadata.finalizers"), group: groupOf(object) },

@@ -4,7 +4,7 @@ import { is } from "../../model/kinds.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
-import { isBound } from "../../model/storage.ts";
+import { isBound, isProvisioned } from "../../model/storage.ts";
 import { waitsForConsumer } from "../../rules/binding/claim-step.ts";
 import {
   firstPhaseOf,
@@ -16,7 +16,6 @@ import type { ObjectDeployers } from "../../ecosystem/deployers/object-deployers
 import { classOf, podsOfClaim, volumeOf } from "../../rules/indexes.ts";
 import { type CheckContext, defineFinding, type Occurrence } from "../finding.ts";
 import { fieldOf, workloadOf } from "../origin.ts";
-import { isProvisioned } from "../simulated.ts";
 import type { Prose } from "../words.ts";
 
 function isMarkedForArgo({ metadata }: KubeObject): boolean {

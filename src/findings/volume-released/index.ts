@@ -1,13 +1,13 @@
 import { describe, idOf, keyOf } from "../../model/keys.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
-import { capacityOf, claimIdOf, reclaimPolicyOf } from "../../model/storage.ts";
+import { capacityOf, claimIdOf, isProvisioned, reclaimPolicyOf } from "../../model/storage.ts";
 import { isReleased, mismatchReasons } from "../../rules/binding/fit.ts";
 import { claimOf, volumeOf } from "../../rules/indexes.ts";
 import { quoted } from "../events.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { fieldOf, staysPending } from "../origin.ts";
-import { isProvisioned, isSimulated } from "../simulated.ts";
+import { isSimulated } from "../simulated.ts";
 import { kubectl, patch, reserve, retain } from "../words.ts";
 
 function wantedByClaim(claim: Claim, volume: Volume, { stored }: CheckContext): Details {

@@ -1,5 +1,6 @@
 import { label } from "../names.ts";
 import type { NodeSelectorTerm, Requirement, Volume } from "../objects.ts";
+import { affinityOf } from "../storage.ts";
 import { TranslationError } from "./provider.ts";
 
 /** Joins the zones of a regional disk in one label. */
@@ -15,10 +16,6 @@ const beta: KeyFamily = { zone: label.betaZone, region: label.betaRegion };
 
 /** Undefined for a malformed zone. */
 type RegionOfZone = (zone: string) => string | undefined;
-
-export function termsOf(volume: Volume): readonly NodeSelectorTerm[] {
-  return volume.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
-}
 
 export function withTerms(volume: Volume, nodeSelectorTerms: NodeSelectorTerm[]): Volume {
   const nodeAffinity = { ...volume.spec.nodeAffinity, required: { nodeSelectorTerms } };
@@ -42,19 +39,19 @@ export function valuesOf(key: string, terms: readonly NodeSelectorTerm[]): strin
 export function keyFamilyOf(volume: Volume): KeyFamily {
   const families = [ga, beta];
   return (
-    families.find(({ zone }) => requirementsOn(zone, termsOf(volume)).length > 0) ??
+    families.find(({ zone }) => requirementsOn(zone, affinityOf(volume)).length > 0) ??
     families.find(({ zone }) => volume.metadata.labels?.[zone] !== undefined) ??
     ga
   );
 }
 
 export function renameKey(volume: Volume, from: string, to: string): Volume {
-  if (requirementsOn(from, termsOf(volume)).length === 0) return volume;
+  if (requirementsOn(from, affinityOf(volume)).length === 0) return volume;
   const renamed = (each: Requirement): Requirement =>
     each.key === from ? { ...each, key: to } : each;
   return withTerms(
     volume,
-    termsOf(volume).map((term) =>
+    affinityOf(volume).map((term) =>
       term.matchExpressions
         ? { ...term, matchExpressions: term.matchExpressions.map(renamed) }
         : term,
@@ -71,7 +68,7 @@ function requiring(term: NodeSelectorTerm, key: string, values: string[]): NodeS
 function requireEverywhere(volume: Volume, key: string, wanted: readonly string[]): Volume {
   const values = distinctSorted(wanted.map((value) => value.trim()).filter(Boolean));
   if (values.length === 0) return volume;
-  const terms = termsOf(volume).length > 0 ? termsOf(volume) : [{}];
+  const terms = affinityOf(volume).length > 0 ? affinityOf(volume) : [{}];
   return withTerms(
     volume,
     terms.map((term) => requiring(term, key, values)),
@@ -85,7 +82,7 @@ export function moveToKey(
   to: string,
   split: (labelValue: string) => string[],
 ): Volume {
-  if (valuesOf(from, termsOf(volume)).length > 0) return renameKey(volume, from, to);
+  if (valuesOf(from, affinityOf(volume)).length > 0) return renameKey(volume, from, to);
   return requireEverywhere(volume, to, split(volume.metadata.labels?.[from] ?? ""));
 }
 
@@ -104,9 +101,9 @@ export function regionOf(zones: readonly string[], regionOfZone: RegionOfZone): 
 }
 
 function withRegions(volume: Volume, regionOfZone: RegionOfZone): Volume {
-  if (termsOf(volume).length === 0) return volume;
+  if (affinityOf(volume).length === 0) return volume;
   const { zone, region } = keyFamilyOf(volume);
-  const terms = termsOf(volume).map((term) =>
+  const terms = affinityOf(volume).map((term) =>
     requirementsOn(region, [term]).length > 0
       ? term
       : requiring(term, region, [regionOf(valuesOf(zone, [term]), regionOfZone)]),
@@ -119,7 +116,7 @@ function withRegions(volume: Volume, regionOfZone: RegionOfZone): Volume {
 export function topologyToCsi(volume: Volume, zoneKey: string): Volume {
   const { zone, region } = keyFamilyOf(volume);
   const moved = moveToKey(volume, zone, zoneKey, (zones) => zones.split(ZONE_SEPARATOR));
-  const hasRegions = valuesOf(region, termsOf(moved)).length > 0;
+  const hasRegions = valuesOf(region, affinityOf(moved)).length > 0;
   return hasRegions ? renameKey(moved, region, ga.region) : moved;
 }
 
@@ -130,7 +127,7 @@ export function topologyToInTree(
 ): Volume {
   const { zone } = keyFamilyOf(volume);
   const renamed = renameKey(volume, zoneKey, zone);
-  const zones = valuesOf(zone, termsOf(renamed));
+  const zones = valuesOf(zone, affinityOf(renamed));
   return withDefaultLabel(
     regionOfZone ? withRegions(renamed, regionOfZone) : renamed,
     zone,

@@ -1,9 +1,10 @@
 /** Results as Go's JSON encoder writes them: without the optional fields that are empty. */
 
 import type { CsiSource, NodeSelectorTerm, StorageClass, Volume, VolumeSpec } from "../objects.ts";
+import { affinityOf } from "../storage.ts";
 import { omitEmpty } from "./go.ts";
 import type { CsiFields, SourceField } from "./provider.ts";
-import { termsOf, withTerms } from "./topology.ts";
+import { withTerms } from "./topology.ts";
 
 /** Applies `omitEmpty` to a source and to the secret references in it. */
 function sourceOnWire<T extends object>(source: T, optional: readonly string[]): T {
@@ -38,7 +39,7 @@ function withMetadataOnWire<T extends Volume | StorageClass>(object: T): T {
 }
 
 export function volumeOnWire(volume: Volume, source: VolumeSpec): Volume {
-  const terms = termsOf(volume);
+  const terms = affinityOf(volume);
   const { spec } = terms.length > 0 ? withTerms(volume, terms.map(termOnWire)) : volume;
   return withMetadataOnWire({
     ...volume,

@@ -8,6 +8,7 @@
  */
 import { isMap } from "../../model/json.ts";
 import type { KubeObject } from "../../model/objects.ts";
+import { counted } from "../../model/text.ts";
 import { isSame, own } from "./fields.ts";
 
 interface FieldConflict {
@@ -77,5 +78,5 @@ export function fieldConflicts(
 
 export function conflictMessage(conflicts: readonly FieldConflict[]): string {
   const each = conflicts.map(({ manager, path }) => `conflict with ${manager}: ${path}`);
-  return `Apply failed with ${each.length} conflict${each.length > 1 ? "s" : ""}: ${each.join("; ")}`;
+  return `Apply failed with ${counted(each.length, "conflict")}: ${each.join("; ")}`;
 }

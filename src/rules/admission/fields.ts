@@ -6,7 +6,7 @@
  */
 import type { ResourceRequirements } from "kubernetes-types/core/v1.d.ts";
 import { type Fields, isMap } from "../../model/json.ts";
-import { formatQuantity, parseQuantity } from "../../model/quantity.ts";
+import { divideAwayFromZero, formatQuantity, parseQuantity } from "../../model/quantity.ts";
 import { maybeSame } from "../../model/redaction/settings.ts";
 
 /** Reads a field whose name may come from a user. */
@@ -136,8 +136,7 @@ export function canonicalQuantity(text: string): string {
   const quantity = alreadyCanonical.test(text) ? undefined : parseQuantity(text);
   if (!quantity) return text;
   const { nanos, format } = quantity;
-  const rounded = ((nanos + (nanos < 0n ? 1n - MILLI : MILLI - 1n)) / MILLI) * MILLI;
-  return formatQuantity({ nanos: rounded, format });
+  return formatQuantity({ nanos: divideAwayFromZero(nanos, MILLI) * MILLI, format });
 }
 
 /** Resources as the server stores them: rounded up to thousandths, in their shortest spelling. */

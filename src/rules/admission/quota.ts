@@ -6,6 +6,7 @@
  * Upstream: pvcEvaluator.Usage in pkg/quota/v1/evaluator/core/persistent_volume_claims.go
  */
 import { kindInfo } from "../../model/kinds.ts";
+import { memoised } from "../../model/memoised.ts";
 import { entry } from "../../model/metadata.ts";
 import type {
   Claim,
@@ -16,7 +17,7 @@ import type {
 } from "../../model/objects.ts";
 import { bytesOf, formatQuantity, parseQuantity } from "../../model/quantity.ts";
 import { meets } from "../../model/selectors.ts";
-import { classNameOf, requestBytes, requestOf } from "../../model/storage.ts";
+import { attributesClassesOf, classNameOf, requestBytes, requestOf } from "../../model/storage.ts";
 import { type Projection, type View } from "../../model/view.ts";
 import type { Release } from "../../model/release/release.ts";
 import { byNamespace, quotasIn } from "../indexes.ts";
@@ -50,21 +51,16 @@ function add(total: Usage, usage: Usage, sign: bigint): Usage {
   return total;
 }
 
-/** The attributes classes that a claim has, wants or is moving to, joined by commas. */
-function attributesOf({ spec, status }: Claim): string {
-  const target = status?.modifyVolumeStatus?.targetVolumeAttributesClassName;
-  const names = [spec.volumeAttributesClassName, status?.currentVolumeAttributesClassName, target];
-  return names.filter(Boolean).join(",");
-}
-
-/** By namespace, then by `attributesOf`, which is all that a quota's scope can ask of a claim. */
+/** By namespace, then by the joined attributes classes, which are all that a quota's scope can ask of a claim. */
 type UsageIndex = Map<string, Map<string, Usage>>;
 
 function record(index: UsageIndex, claim: Claim, sign: bigint): void {
-  const [namespace, attributes] = [claim.metadata.namespace ?? "", attributesOf(claim)];
-  const groups = index.get(namespace) ?? new Map<string, Usage>();
+  const [namespace, attributes] = [
+    claim.metadata.namespace ?? "",
+    attributesClassesOf(claim).join(),
+  ];
+  const groups = memoised(index, namespace, () => new Map<string, Usage>());
   groups.set(attributes, add(groups.get(attributes) ?? new Map(), usageOf(claim), sign));
-  index.set(namespace, groups);
 }
 
 const claimUsage: Projection<"PersistentVolumeClaim", UsageIndex> = {
@@ -170,8 +166,9 @@ export function claimQuotaProblems(
   { view, release }: AdmissionContext,
 ): Problem[] {
   return firstExceeded(claim, view, (quota) => {
-    if (!covers(quota, attributesOf(claim), release)) return undefined;
-    const charged = old && covers(quota, attributesOf(old), release) ? old : undefined;
+    if (!covers(quota, attributesClassesOf(claim).join(), release)) return undefined;
+    const charged =
+      old && covers(quota, attributesClassesOf(old).join(), release) ? old : undefined;
     const seen: Usage = new Map();
     const groups = view.project(claimUsage).get(claim.metadata.namespace ?? "");
     for (const [attributes, usage] of groups ?? []) {

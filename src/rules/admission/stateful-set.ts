@@ -5,10 +5,10 @@
  * Upstream: ValidateStatefulSetSpec and ValidateStatefulSetUpdate in
  * pkg/apis/apps/validation/validation.go
  */
-import type * as core from "kubernetes-types/core/v1.d.ts";
 import type { StatefulSet } from "../../model/objects.ts";
-import { shellWord } from "../../model/text.ts";
+import { listed, shellWord } from "../../model/text.ts";
 import type { Release } from "../../model/release/release.ts";
+import type { ClaimTemplate } from "../workloads/stateful-set.ts";
 import { checkClaimSpec, defaultClaimSpec } from "./claim-spec.ts";
 import { claimSpecWarnings } from "./warnings.ts";
 import { droppedSources } from "./dropped-sources.ts";
@@ -38,8 +38,6 @@ type Spec = StatefulSet["spec"];
 
 const TEMPLATES = "spec.volumeClaimTemplates";
 const RETENTION = "persistentVolumeClaimRetentionPolicy";
-
-type ClaimTemplate = core.PersistentVolumeClaim;
 
 function mapClaimTemplates(spec: Spec, change: (template: ClaimTemplate) => ClaimTemplate): Spec {
   return mapItems(withoutEmpty(spec, "volumeClaimTemplates"), "volumeClaimTemplates", change);
@@ -151,8 +149,8 @@ function immutableDetail(release: Release): string {
     ...(release.has("statefulSetHistoryMayChange") ? ["revisionHistoryLimit"] : []),
     ...(release.has("statefulSetsHaveRetention") ? [RETENTION, "minReadySeconds"] : []),
   ].map((name) => `'${name}'`);
-  const names = `${mutable.slice(0, -1).join(", ")} and ${mutable.at(-1)}`;
-  return `updates to statefulset spec for fields other than ${names} are forbidden`;
+
+  return `updates to statefulset spec for fields other than ${listed(mutable, Infinity)} are forbidden`;
 }
 
 function safeSteps({ metadata }: StatefulSet, changed: string): string {

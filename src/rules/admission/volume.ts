@@ -8,6 +8,7 @@ import { annotationOf } from "../../model/metadata.ts";
 import { annotation, finalizer } from "../../model/names.ts";
 import type { Volume, VolumeSpec } from "../../model/objects.ts";
 import type { Release } from "../../model/release/release.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { GATED_ATTRIBUTES } from "./claim.ts";
 import { difference, mapField, mapItems, only, withDefaults, without } from "./fields.ts";
 import { supportsExpansion, withoutUnused } from "./prepare-claim.ts";
@@ -127,7 +128,7 @@ function* warnings(volume: Volume, release: Release): Generator<string> {
     yield RECYCLE_WARNING;
   }
   if (release.has("warnsOfStorageTopology")) {
-    for (const [i, term] of (spec.nodeAffinity?.required?.nodeSelectorTerms ?? []).entries()) {
+    for (const [i, term] of affinityOf(volume).entries()) {
       yield* termWarnings(`spec.nodeAffinity.required.nodeSelectorTerms[${i}]`, term, release);
     }
   }

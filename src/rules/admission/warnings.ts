@@ -7,19 +7,18 @@
  */
 import { annotation, label } from "../../model/names.ts";
 import type { ClaimSpec, NodeSelectorTerm } from "../../model/objects.ts";
-import { formatQuantity, parseQuantity } from "../../model/quantity.ts";
+import { formatQuantity, isFractional, parseQuantity } from "../../model/quantity.ts";
 import type { Release } from "../../model/release/release.ts";
-import { canonicalQuantity, nanosOf } from "./fields.ts";
+import { canonicalQuantity } from "./fields.ts";
 import type { PartialClaim } from "./prepare-claim.ts";
 
-const NANO = 1_000_000_000n;
 const wholeNumber = /^\d+(?:[KMGTPE]i|[kMGTPE])?$/;
 
 export function fractionalBytes(path: string, written: string | number | undefined): string[] {
   if (written === undefined || wholeNumber.test(String(written))) return [];
   const quantity = parseQuantity(String(written));
   // The server looks only at thousandths, rounded up.
-  if (!quantity || nanosOf(canonicalQuantity(String(written))) % NANO === 0n) return [];
+  if (!quantity || !isFractional(canonicalQuantity(String(written)))) return [];
   return [
     `${path}: fractional byte value "${formatQuantity(quantity)}" is invalid, must be an integer`,
   ];

@@ -9,6 +9,7 @@ import { templatePathOf, type Workload, podSpecPathOf } from "../../model/kinds.
 import type { LabelSelector, PodSpec, PodTemplate } from "../../model/objects.ts";
 import { selects } from "../../model/selectors.ts";
 import { valueAt } from "../../model/json.ts";
+import { podSpecField } from "../workloads/template.ts";
 import { isSame, mapAt } from "./fields.ts";
 import { checkAnnotations, checkLabels } from "./metadata.ts";
 import {
@@ -82,7 +83,7 @@ export function templateStrategy<T extends Workload>(): Required<
   return {
     defaults: defaultTemplate,
     dropped: (workload, _old, release) =>
-      droppedFromPodSpec(podSpecPathOf(workload).join("."), specOf(workload), release),
+      droppedFromPodSpec(podSpecField(workload), specOf(workload), release),
     prepare: (workload, old, release) =>
       mapPodSpec(workload, (spec) => preparePodSpec(spec, specOf(old), release)),
     *warnings(workload, old, release) {
@@ -93,7 +94,7 @@ export function templateStrategy<T extends Workload>(): Required<
       // An update that leaves the spec around the template alone brings no warnings about it.
       const around = templatePathOf(workload).slice(0, -1);
       if (old && isSame(valueAt(workload, around), valueAt(old, around))) return;
-      yield* podSpecWarnings(podSpecPathOf(workload).join("."), specOf(workload), release);
+      yield* podSpecWarnings(podSpecField(workload), specOf(workload), release);
     },
   };
 }

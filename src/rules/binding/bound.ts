@@ -10,6 +10,7 @@ import { isDeepStrictEqual } from "node:util";
 import {
   annotationOf,
   hasFinalizer,
+  isDeleting,
   withAnnotations,
   withFields,
   withFinalizer,
@@ -119,8 +120,7 @@ export function volumeWithMigration(volume: Volume, release: Release): Volume {
   if (!usesFinalizer || !provisioner?.startsWith("kubernetes.io/")) return marked;
   if (migratedDriver(provisioner, release))
     return withFinalizer(marked, finalizer.inTreeDeletion, false);
-  const mayAdd =
-    !volume.metadata.deletionTimestamp || hasFinalizer(volume, finalizer.inTreeDeletion);
+  const mayAdd = !isDeleting(volume) || hasFinalizer(volume, finalizer.inTreeDeletion);
   const isWanted = reclaimPolicyOf(volume) === "Delete" && mayAdd;
   return withFinalizer(
     withFinalizer(marked, finalizer.csiDeletion, false),

@@ -12,7 +12,7 @@ import { annotation } from "../../model/names.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { migratedDriver, pluginOf, pluginStatus } from "../../model/release/plugins.ts";
 import type { Release } from "../../model/release/release.ts";
-import { claimIdOf, reclaimPolicyOf } from "../../model/storage.ts";
+import { claimIdOf, isProvisioned, reclaimPolicyOf } from "../../model/storage.ts";
 import type { Context } from "../context.ts";
 import { usersOf } from "../indexes.ts";
 import { isPreBound, isReleased, isReservedFor } from "./fit.ts";
@@ -37,8 +37,8 @@ export function nextVolumeStep(volume: Volume, { view }: Context): VolumeStep {
   if (!isReservedFor(volume, claim)) return { kind: "release" };
   if (!claim.spec.volumeName) return { kind: "await-claim", claim };
   if (claim.spec.volumeName === volume.metadata.name) return { kind: "bound" };
-  const isProvisioned = annotationOf(volume, annotation.provisionedBy) !== undefined;
-  return { kind: isProvisioned && reclaimPolicyOf(volume) === "Delete" ? "release" : "unbind" };
+  const isDisposable = isProvisioned(volume) && reclaimPolicyOf(volume) === "Delete";
+  return { kind: isDisposable ? "release" : "unbind" };
 }
 
 /** What becomes of a volume's disk once it is released. */

@@ -10,7 +10,8 @@ import { classToCsi, TranslationError } from "../../model/in-tree/index.ts";
 import { dataKey } from "../../model/data-objects.ts";
 import type { Key } from "../../model/keys.ts";
 import { entry } from "../../model/metadata.ts";
-import type { Claim, StorageClass } from "../../model/objects.ts";
+import type { SecretUse } from "../../model/names.ts";
+import type { Claim, SecretReference, StorageClass } from "../../model/objects.ts";
 import { volumeModeOf, volumeNameFor } from "../../model/storage.ts";
 import { getKnown, isMissing } from "../../model/view.ts";
 import { selectedNodeOf } from "../binding/claim-step.ts";
@@ -60,6 +61,11 @@ export function effectiveClass({ storageClass, provisioner }: ProvisionRequest):
 
 function tokensOf({ claim }: ProvisionRequest): ReadonlyMap<string, string> {
   return claimTokens(claim.metadata, volumeNameFor(claim));
+}
+
+/** The Secret that the class names for one of the calls about the claim's volume. */
+export function secretOf(request: ProvisionRequest, use: SecretUse): SecretReference | undefined {
+  return secretReference(effectiveClass(request).parameters, use, tokensOf(request));
 }
 
 /** Whether the class's provisioner leaves a claim with a selector to volumes that exist. Most do. */

@@ -8,9 +8,9 @@
  */
 import { entry } from "../../model/metadata.ts";
 import type { Claim, Labels, StorageClass, TopologyTerm } from "../../model/objects.ts";
-import type { Projection, View } from "../../model/view.ts";
+import type { View } from "../../model/view.ts";
 import { selectedNodeOf } from "../binding/claim-step.ts";
-import { changesTo } from "../indexes.ts";
+import { cacheUntilChangeTo, changesTo } from "../indexes.ts";
 import { segmentOf } from "../nodes.ts";
 
 interface TopologyRequirement {
@@ -42,16 +42,12 @@ const nodeLabelChanges = changesTo(
   "Node",
   (before, after) => before?.metadata.labels !== after?.metadata.labels,
 );
-const knownSegments: Projection<"CSINode", Map<string, { at: number; segments: Labels[] }>> = {
-  kind: "CSINode",
-  empty: () => new Map(),
-  change: (known) => known.clear(),
-};
+const knownSegments = cacheUntilChangeTo<{ at: number; segments: Labels[] }>("CSINode");
 
 /** The distinct segments of all the nodes that have the driver, sorted. */
 export function clusterSegments(view: View, driver: string): readonly Labels[] {
   const at = nodeLabelChanges(view);
-  const known = view.project(knownSegments);
+  const known = knownSegments(view);
   const cached = known.get(driver);
   if (cached?.at === at) return cached.segments;
   const segments = distinct(

@@ -3,6 +3,7 @@
  * assumes such a node, and a fix advises one only if it can exist. Upstream: none; a shared helper.
  */
 import { topologyScope } from "../../model/drivers.ts";
+import { ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import { annotation, label, NO_PROVISIONER } from "../../model/names.ts";
 import type { Labels, Node, NodeSelectorTerm, Requirement, Volume } from "../../model/objects.ts";
@@ -22,7 +23,7 @@ const MAX_VOLUMES_TRIED = 8;
 /** A node must meet one of these terms. */
 type Alternatives = readonly NodeSelectorTerm[];
 
-function affinityOf(volume: Volume): Alternatives {
+function volumeChoice(volume: Volume): Alternatives {
   return affinityTermsOf(volume) ?? [{}];
 }
 
@@ -35,7 +36,7 @@ function delayedChoice({ claim, storageClass }: DelayedClaim, context: Context):
   }
   const { allowedTopologies = [], provisioner } = storageClass;
   const provisioned = allowedTopologies.length > 0 ? topologyAsTerms(allowedTopologies) : [{}];
-  return [...volumes.flatMap(affinityOf), ...(provisioner === NO_PROVISIONER ? [] : provisioned)];
+  return [...volumes.flatMap(volumeChoice), ...(provisioner === NO_PROVISIONER ? [] : provisioned)];
 }
 
 function zoneLabelsOf({ metadata: { labels = {} } }: Volume): Alternatives {
@@ -45,7 +46,7 @@ function zoneLabelsOf({ metadata: { labels = {} } }: Volume): Alternatives {
       matchExpressions: keys.map((key) => ({
         key,
         operator: "In",
-        values: labels[key]?.split("__"),
+        values: labels[key]?.split(ZONE_SEPARATOR),
       })),
     },
   ];
@@ -54,7 +55,7 @@ function zoneLabelsOf({ metadata: { labels = {} } }: Volume): Alternatives {
 function storageChoices({ uses, delayed }: PodRequirements, context: Context): Alternatives[] {
   const volumes = uses.flatMap(({ volume }) => volume ?? []);
   return [
-    ...volumes.map(affinityOf),
+    ...volumes.map(volumeChoice),
     ...volumes.map(zoneLabelsOf),
     ...delayed.map((each) => delayedChoice(each, context)),
   ];

@@ -4,6 +4,7 @@
  *
  * Upstream: findNodesThatPassFilters in pkg/scheduler/schedule_one.go
  */
+import { addToGroup } from "../../model/groups.ts";
 import { NO_PROVISIONER } from "../../model/names.ts";
 import type { Node, NodeSelectorTerm } from "../../model/objects.ts";
 import { labelsAsTerm } from "../../model/selectors.ts";
@@ -30,11 +31,7 @@ const nodeLists: Projection<"Node", Map<string, string[]>> = {
       const list = lists.get(key) ?? [];
       list.splice(list.indexOf(name), 1);
     }
-    for (const key of keysOf(after)) {
-      const list = lists.get(key);
-      if (list) list.push(name);
-      else lists.set(key, [name]);
-    }
+    for (const key of keysOf(after)) addToGroup(lists, key, name);
   },
 };
 

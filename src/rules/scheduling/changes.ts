@@ -5,10 +5,9 @@
  *
  * Upstream: EventsToRegister in pkg/scheduler/framework/plugins/nodevolumelimits/csi.go
  */
-import { annotationOf, isDeleting } from "../../model/metadata.ts";
-import { annotation } from "../../model/names.ts";
+import { isDeleting } from "../../model/metadata.ts";
 import type { Pod } from "../../model/objects.ts";
-import { classNameOf } from "../../model/storage.ts";
+import { classNameOf, isProvisioned, volumeNameFor } from "../../model/storage.ts";
 import type { Projection, View } from "../../model/view.ts";
 import { changesTo, hasCompletedBinding } from "../indexes.ts";
 import { assignedNodeOf } from "./assigned-pods.ts";
@@ -76,13 +75,13 @@ const detachments = changesTo("VolumeAttachment", (_before, after) => !after);
 /** A provisioned volume takes the slot that its claim held, so neither of these counts it. */
 const claimChanges = changesTo("PersistentVolumeClaim", (before, after) => {
   if (!before || !after) return before;
-  const isProvisioned = after.spec.volumeName === `pvc-${after.metadata.uid}`;
+  const hasNewVolume = after.spec.volumeName === volumeNameFor(after);
   const isRebound = hasCompletedBinding(before) !== hasCompletedBinding(after);
-  return classNameOf(before) !== classNameOf(after) || (isRebound && !isProvisioned);
+  return classNameOf(before) !== classNameOf(after) || (isRebound && !hasNewVolume);
 });
 const volumeChanges = changesTo("PersistentVolume", (before, after) => {
-  const isProvisioned = after?.spec.claimRef && annotationOf(after, annotation.provisionedBy);
-  return !isProvisioned || (before && before.spec !== after.spec);
+  const isForClaim = after?.spec.claimRef && isProvisioned(after);
+  return !isForClaim || (before && before.spec !== after.spec);
 });
 
 /** What else can undo each kind of failure. */

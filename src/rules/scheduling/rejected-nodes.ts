@@ -6,10 +6,10 @@ import { idOf } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
 import type { Release } from "../../model/release/release.ts";
 import { affinityTermsOf, classNameOf } from "../../model/storage.ts";
-import type { Projection, View } from "../../model/view.ts";
+import type { View } from "../../model/view.ts";
 import { selectedNodeOf } from "../binding/claim-step.ts";
 import type { Context } from "../context.ts";
-import { podsOfClaim, volumesReservedFor } from "../indexes.ts";
+import { cacheUntilChangeTo, podsOfClaim, volumesReservedFor } from "../indexes.ts";
 import type { VolumeUse } from "../pod-volumes.ts";
 import { assignedNodeOf } from "./assigned-pods.ts";
 import { type ChangeCounter, changesInvalidating } from "./changes.ts";
@@ -112,12 +112,7 @@ export class RejectedNodes {
   }
 }
 
-/** A projection only so that each view has its own. */
-const bySignature: Projection<"StorageClass", Map<string, RejectedNodes>> = {
-  kind: "StorageClass",
-  empty: () => new Map(),
-  change: (known) => known.clear(),
-};
+const bySignature = cacheUntilChangeTo<RejectedNodes>("StorageClass");
 
 /** A bound on memory, for a controller that runs for months. */
 const MAX_SIGNATURES = 10_000;
@@ -125,7 +120,7 @@ const MAX_SIGNATURES = 10_000;
 /** Nothing is shared with a pod that is assigned a node: unlike others, it cannot block itself. */
 export function rejectedNodes(requirements: PodRequirements, context: Context): RejectedNodes {
   if (assignedNodeOf(requirements.pod)) return new RejectedNodes(requirements.pod, context);
-  const known = context.view.project(bySignature);
+  const known = bySignature(context.view);
   const signature = signatureOf(requirements, context.view);
   let rejected = known.get(signature);
   if (!rejected?.isValidFor(requirements, context)) {

@@ -5,12 +5,13 @@
  * Upstream: checkBoundClaims in pkg/scheduler/framework/plugins/volumebinding/binder.go; Filter in
  * pkg/scheduler/framework/plugins/volumezone/volume_zone.go
  */
+import { ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
 import { entry } from "../../model/metadata.ts";
 import { label } from "../../model/names.ts";
 import type { Node, NodeSelectorTerm, Pod, Volume } from "../../model/objects.ts";
 import { migratedDriver } from "../../model/release/plugins.ts";
 import type { Release } from "../../model/release/release.ts";
-import { affinityTermsOf } from "../../model/storage.ts";
+import { affinityOf } from "../../model/storage.ts";
 import { reachesNode } from "../binding/fit.ts";
 import type { Context } from "../context.ts";
 import { csiNodesMigrating, migratesOn } from "../nodes.ts";
@@ -85,7 +86,7 @@ export function volumeZoneFailure(
   if (!own || !zoneLabels.some((key) => entry(labels, key) !== undefined)) return undefined;
   for (const key of zoneLabels) {
     const values = entry(own, key)
-      ?.split("__")
+      ?.split(ZONE_SEPARATOR)
       .map((zone) => zone.trim());
     if (!values || values.includes("")) continue;
     const fallback = release.has("betaZoneLabelMatchesGaNode") ? gaLabels.get(key) : undefined;
@@ -108,6 +109,5 @@ export function volumeAffinityFailure(
   const seen =
     csi?.plugin && isTranslatedOn(csi.plugin, node.metadata.name, context) ? csi.volume : volume;
   if (reachesNode(seen, node)) return undefined;
-  const terms = affinityTermsOf(seen) ?? [];
-  return { kind: "volume-affinity", volume, terms };
+  return { kind: "volume-affinity", volume, terms: affinityOf(seen) };
 }

@@ -3,12 +3,9 @@
  *
  * Upstream: IsJobFinished in pkg/controller/job/util/utils.go
  */
+import { conditionOf } from "../../model/metadata.ts";
 import type { Job } from "../../model/objects.ts";
 
-export function hasEnded({ status }: Job): boolean {
-  return (
-    status?.conditions?.some(
-      (each) => (each.type === "Complete" || each.type === "Failed") && each.status === "True",
-    ) ?? false
-  );
+export function hasEnded(job: Job): boolean {
+  return ["Complete", "Failed"].some((type) => conditionOf(job, type)?.status === "True");
 }

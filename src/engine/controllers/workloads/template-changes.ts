@@ -1,5 +1,6 @@
 // Tells whether a workload's template has changed, and which pods come from an earlier one.
 import { hash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { is, type Workload } from "../../../model/kinds.ts";
 import { annotationOf } from "../../../model/metadata.ts";
 import { annotation } from "../../../model/names.ts";
@@ -100,14 +101,16 @@ function hasOtherData(old: Pod | Workload, workload: Workload): boolean {
   );
 }
 
-function schedulingOf(owner: Pod | Workload): string {
+function schedulingOf(owner: Pod | Workload): unknown {
   const { schedulerName, topologySpreadConstraints } = podSpecOf(owner);
-  return hashOf([schedulerName || "default-scheduler", topologySpreadConstraints]);
+  return canonical([schedulerName || "default-scheduler", topologySpreadConstraints]);
 }
 
 /** Whether `old` differs from the template in what fingerprints omit. */
 function differsBeyondFingerprint(old: Pod | Workload, workload: Workload): boolean {
-  return hasOtherData(old, workload) || schedulingOf(old) !== schedulingOf(workload);
+  return (
+    hasOtherData(old, workload) || !isDeepStrictEqual(schedulingOf(old), schedulingOf(workload))
+  );
 }
 
 /** Whether a change to a workload affects which pods it has. */
