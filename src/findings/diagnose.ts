@@ -1,4 +1,4 @@
-import { keyFor, splitKey } from "../model/keys.ts";
+import { type Key, keyFor, splitKey } from "../model/keys.ts";
 import { is } from "../model/kinds.ts";
 import { isDeleting } from "../model/metadata.ts";
 import type { KubeObject } from "../model/objects.ts";
@@ -9,7 +9,7 @@ import { claimFindings, pendingClaim } from "./checks/claims.ts";
 import { driverFindings } from "./checks/drivers.ts";
 import { podFindings } from "./checks/pods.ts";
 import { unreadySnapshots } from "./checks/snapshots.ts";
-import { failuresOf } from "./evidence/standing.ts";
+import { failuresOf } from "./evidence/remaining.ts";
 import { setupFindings } from "./checks/volume-setup.ts";
 import type { CheckContext, Occurrence } from "./finding.ts";
 import { type Finding, type IsIgnored, Merger, type WaiverOf } from "./merge.ts";
@@ -60,18 +60,11 @@ const checks = new Set([
   ...Object.values(findings).map(({ check }) => check),
 ]);
 
-/** The checks whose notes offer to delete a claim or a volume. */
-const tidyingChecks: ReadonlySet<unknown> = new Set([
-  findings.unusedClaim.check,
-  findings.volumeReleased.check,
-]);
-
-/** Data that another finding tells the user to save is not also offered for deletion. */
-function withoutDataAtRisk(
-  found: Iterable<Occurrence | undefined>,
+/** The claims and volumes whose data a finding tells the user to save. */
+function dataAtRisk(
   ofChange: readonly (Occurrence | undefined)[],
   { stored }: CheckContext,
-): Occurrence[] {
+): Set<Key> {
   const atRisk = new Set(
     ofChange.flatMap((each) =>
       each && traitsOf(each.code).risksData ? [each.at.object, ...(each.related ?? [])] : [],
@@ -81,9 +74,7 @@ function withoutDataAtRisk(
     const volumeName = kind === "PersistentVolumeClaim" && stored(kind, id)?.spec.volumeName;
     if (volumeName) atRisk.add(keyFor("PersistentVolume", volumeName));
   }
-  return [...found].flatMap((each) =>
-    !each || (each.severity === "note" && atRisk.has(each.at.object)) ? [] : each,
-  );
+  return atRisk;
 }
 
 /**
@@ -99,10 +90,14 @@ export function diagnose(
   const merger = new Merger(context, isIgnored, waiverOf);
   const changed = [...ofChange];
   merger.add(changed);
-  for (const check of checks) {
-    const found = check(context);
-    merger.add(tidyingChecks.has(check) ? withoutDataAtRisk(found, changed, context) : found);
-  }
+  const atRisk = dataAtRisk(changed, context);
+  const isSafe = (each: Occurrence | undefined): boolean =>
+    !(
+      each?.severity === "note" &&
+      traitsOf(each.code).offersDeletion &&
+      atRisk.has(each.at.object)
+    );
+  for (const check of checks) merger.add([...check(context)].filter(isSafe));
   const claims = unboundClaims(context.view, ALL);
   const pods = pendingPods(context.view, ALL);
   // A warning about a claim or a pod must come before a note about the other.

@@ -1,7 +1,7 @@
 import type { Readings } from "../model/dump.ts";
 import type { Id, Key } from "../model/keys.ts";
 import type { Kind, Kinds } from "../model/kinds.ts";
-import type { KubeObject } from "../model/objects.ts";
+import type { KubeObject, Origin } from "../model/objects.ts";
 import type { Release } from "../model/release/release.ts";
 import type { Location } from "../model/source.ts";
 import type { Context } from "../rules/context.ts";
@@ -55,10 +55,10 @@ export interface Occurrence extends Details {
   readonly severity: Severity;
 }
 
-/** A rule's refusal in words. The files in reasons/ write each once, for every command. */
-export interface CauseAndFix {
-  readonly cause: string;
-  readonly fix: string;
+/** A problem in words. For a rule's refusal, reasons/ writes it once, for every command. */
+export interface CauseAndFix<Text extends LazyProse = string> {
+  readonly cause: Text;
+  readonly fix: Text;
 }
 
 /** What the rest of Stowage needs to know about a code. */
@@ -79,6 +79,8 @@ export interface Traits {
   readonly needsWholeCluster?: boolean;
   /** It shows only as an object is applied, so an unchanged object had it last time too. */
   readonly existsIfUnchanged?: boolean;
+  /** Its note offers to delete the object, so it is left out if another finding says to save that data. */
+  readonly offersDeletion?: boolean;
   /** The code that such cases had in an earlier release. Ignoring that one ignores this too. */
   readonly formerCode?: string;
 }
@@ -144,8 +146,7 @@ export interface CheckContext extends Context {
   readonly upgradedFrom?: Release;
   /** The object as the state had it. */
   readonly stored: <K extends Kind>(kind: K, id: Id) => Kinds[K] | undefined;
-  /** Who put the object there: the state, a manifest, a simulated controller, or an assumption. */
-  originOf(object: KubeObject): "stored" | "applied" | "simulated" | "assumed";
+  originOf(object: KubeObject): Origin;
   /** Whether it has been stuck for a long time with no known cause, so the plan leaves it stuck. */
   isLeftStuck(object: KubeObject): boolean;
   /** Whether nodes are added for pods that need them. */

@@ -108,3 +108,6 @@ export interface SnapshotClass extends KubeObject {
   readonly deletionPolicy?: string;
   readonly parameters?: Labels;
 }
+
+/** Who put an object into a plan: the state, a manifest, a simulated controller, or an assumption. */
+export type Origin = "stored" | "applied" | "simulated" | "assumed";

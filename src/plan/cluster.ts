@@ -1,3 +1,8 @@
+import {
+  describeAssumedNode,
+  isTiedToHosts,
+  nodeToAssume,
+} from "../findings/no-node-for-volume/assumed-node.ts";
 import { VirtualClock } from "../model/clock.ts";
 import type { Readings } from "../model/dump.ts";
 import { type Id, idOf, type Key, keyFor, keyOf } from "../model/keys.ts";
@@ -100,6 +105,9 @@ export class SimulatedCluster implements SimulationState {
         .map(({ volume }) => volume),
     isLongStuck: (object) => isLongStuck(object, this.#options.nowMs),
     isExplained: (object) => isExplained(object, this.checkContext()),
+    isTiedToHosts: (needs) => isTiedToHosts(needs, this),
+    nodeToAssume: (needs) => nodeToAssume(needs, this),
+    describeAssumedNode: (node) => describeAssumedNode(node, this.madeUpNames),
   };
   readonly #options: SimulationOptions;
   readonly #leftStuck = new Set<Key>();

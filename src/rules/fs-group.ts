@@ -6,6 +6,9 @@
  * Upstream: supportsFSGroup in pkg/volume/csi/csi_mounter.go
  */
 
+import { knownDriver } from "../model/drivers.ts";
+import type { View } from "../model/view.ts";
+
 /** Whether the kubelet gives a CSI volume's files the pod's fsGroup. `modes` is absent for an inline volume. */
 export function appliesFsGroup(
   policy: string | undefined,
@@ -14,4 +17,14 @@ export function appliesFsGroup(
 ): boolean {
   if (policy === "File" || policy === "None") return policy === "File";
   return Boolean(fsType) && (modes?.some((mode) => mode.startsWith("ReadWriteOnce")) ?? true);
+}
+
+/** The CSIDriver's policy. If the input has none, a known driver's usual one. */
+export function fsGroupPolicyOf(view: View, driver: string): string | undefined {
+  const declared = view.get("CSIDriver", driver);
+  if (declared) return declared.spec.fsGroupPolicy ?? "ReadWriteOnceWithFSType";
+  const isUndeclared = view.presence("CSIDriver", driver) === "absent";
+  return (
+    knownDriver(driver)?.fsGroupPolicy ?? (isUndeclared ? "ReadWriteOnceWithFSType" : undefined)
+  );
 }

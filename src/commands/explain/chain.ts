@@ -1,3 +1,4 @@
+import { failureSummary } from "../../findings/evidence/describe.ts";
 import { type Key, splitKey } from "../../model/keys.ts";
 import { is, isWorkload } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
@@ -5,8 +6,7 @@ import type { KubeObject } from "../../model/objects.ts";
 import { lastSeen, recentEvents } from "../../model/events.ts";
 import { getByKey } from "../../model/view.ts";
 import { excerpt, statusTexts } from "../../findings/events.ts";
-import { failureVerdict } from "../../findings/evidence/describe.ts";
-import { currentFailures } from "../../findings/evidence/standing.ts";
+import { currentFailures } from "../../findings/evidence/remaining.ts";
 import type { CheckContext } from "../../findings/finding.ts";
 import { stateOf } from "../../plan/output/state.ts";
 import { describeClaim } from "./claims.ts";
@@ -105,7 +105,7 @@ export function chainOf(start: Key, context: CheckContext): ChainStep[] {
       state,
       was: was === state ? undefined : was,
       detail: withoutBlanks(description.detail).join(", "),
-      verdicts: [...failing.map(failureVerdict), ...withoutBlanks(description.verdicts)],
+      verdicts: [...failing.map(failureSummary), ...withoutBlanks(description.verdicts)],
       candidates,
       events: clusterMessagesOf(stored, context),
       omitted: needs.length - below.length + others.length - above.length,

@@ -5,7 +5,7 @@ import type { Node, Pod } from "../../model/objects.ts";
 import { claimIdsOf, isFinished } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
 import { claimsNamedBy } from "../../findings/claim-users.ts";
-import { currentFailures } from "../../findings/evidence/standing.ts";
+import { currentFailures } from "../../findings/evidence/remaining.ts";
 import type { CheckContext } from "../../findings/finding.ts";
 import { mountReason } from "../../findings/reasons/mounting.ts";
 import { groupNodes } from "../../findings/reasons/nodes.ts";

@@ -4,7 +4,12 @@ import { isDeleting, withMetadata } from "../../model/metadata.ts";
 import type { KubeObject, OwnerReference } from "../../model/objects.ts";
 import { getByKey } from "../../model/view.ts";
 import { byNamespace } from "../../rules/indexes.ts";
-import { dependentsOf, ownerOf, podsOfOwner, referenceTo } from "../../rules/workloads/owners.ts";
+import {
+  dependentsOf,
+  ownerOf,
+  podsOfOwner,
+  referenceToOwner,
+} from "../../rules/workloads/owners.ts";
 import type { Controller, Queue, Watches } from "./controller.ts";
 import type { ObjectChange } from "../store/store.ts";
 import type { Ports } from "./ports.ts";
@@ -49,7 +54,7 @@ export function garbageCollector({ store, simulation }: Ports): Controller {
     // Where the input does not give the owner's uid, it is matched by kind and name.
     const uid = simulation ? simulation.stored(kind, id)?.metadata.uid : before.metadata.uid;
     for (const dependent of dependents) {
-      const reference = referenceTo(key, dependent);
+      const reference = referenceToOwner(key, dependent);
       const named = reference ? keyOfOwner(dependent, reference) : key;
       gone.set(named, (gone.get(named) ?? new Set()).add(uid).add(before.metadata.uid));
       queue.add(keyOf(dependent));

@@ -18,14 +18,9 @@ import { freeVolumesFor, volumeForScheduler } from "../../rules/binding/match.ts
 import { ALL, pendingPods, unboundClaims } from "../../rules/indexes.ts";
 import { provisionerOf } from "../../rules/binding/provisioner.ts";
 import { refusesSelector } from "../../rules/provisioning/request.ts";
-import { termsOf } from "../../rules/scheduling/pod-terms.ts";
+import { podTermsOf } from "../../rules/scheduling/pod-terms.ts";
 import { schedule } from "../../rules/scheduling/schedule.ts";
 import { nominate } from "../controllers/scheduler.ts";
-import {
-  describeAssumedNode,
-  isTiedToHosts,
-  nodeToAssume,
-} from "../../rules/scheduling/assumed-node.ts";
 import { CHECK_HINT } from "./assumptions.ts";
 import type { SimulationState } from "./state.ts";
 
@@ -170,13 +165,13 @@ async function assumeNode(pod: Pod, cluster: SimulationState): Promise<boolean> 
   if (areNodesKnown && (diagnostics.isLongStuck(pod) || !cluster.isAutoscaled())) return false;
   const result = schedule(pod, cluster);
   if (result.kind !== "no-node") return false;
-  if (areNodesKnown && isTiedToHosts(result.requirements, cluster)) return false;
-  const node = nodeToAssume(result.requirements, cluster);
+  if (areNodesKnown && diagnostics.isTiedToHosts(result.requirements)) return false;
+  const node = diagnostics.nodeToAssume(result.requirements);
   if (!node) return false;
   store.load(node);
   // The other replicas then see that they need other nodes, and all get them in one round.
-  if (termsOf(pod, "podAntiAffinity").length > 0) await nominate(store, pod, node.metadata.name);
-  const which = describeAssumedNode(node, cluster.madeUpNames);
+  if (podTermsOf(pod, "podAntiAffinity").length > 0) await nominate(store, pod, node.metadata.name);
+  const which = diagnostics.describeAssumedNode(node);
   const message = areNodesKnown
     ? `the autoscaler adds ${which} (check that a node pool can)`
     : `there is ${which} (${CHECK_HINT})`;

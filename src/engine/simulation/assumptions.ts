@@ -10,7 +10,7 @@ export interface Assumption {
 }
 
 /** The words of the finding `not-checked`, where its usual ones are too vague. */
-interface Advice {
+interface NotCheckedWords {
   readonly field?: string;
   readonly location?: Location;
   readonly cause?: string;
@@ -59,7 +59,7 @@ export const CHECK_HINT = "add --cluster to check";
 /** What a plan has assumed, each thing once. */
 export class Assumptions {
   readonly #all = new Map<string, Assumption>();
-  readonly #advice = new Map<Key, Advice>();
+  readonly #advice = new Map<Key, NotCheckedWords>();
   readonly #isWholeCluster: boolean;
 
   constructor(isWholeCluster: boolean) {
@@ -74,12 +74,12 @@ export class Assumptions {
   }
 
   /** Raises the finding `not-checked`, which is an assumption too. An object's first message counts. */
-  notChecked(object: Key, message: string, advice: Advice = {}): void {
+  notChecked(object: Key, message: string, advice: NotCheckedWords = {}): void {
     if (!this.#all.has(`not-checked ${object}`)) this.#advice.set(object, advice);
     this.add("not-checked", message, object);
   }
 
-  listNotChecked(): (Advice & { readonly object: Key; readonly message: string })[] {
+  listNotChecked(): (NotCheckedWords & { readonly object: Key; readonly message: string })[] {
     return this.list().flatMap(({ code, object, message }) =>
       code === "not-checked" && object ? { ...this.#advice.get(object), object, message } : [],
     );

@@ -1,7 +1,8 @@
 import type { Clock } from "../../model/clock.ts";
 import type { Key } from "../../model/keys.ts";
-import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
+import type { Claim, KubeObject, Node, Origin, Volume } from "../../model/objects.ts";
 import type { Context } from "../../rules/context.ts";
+import type { PodRequirements } from "../../rules/scheduling/node-fit.ts";
 import type { MemoryStore } from "../store/memory.ts";
 import type { Assumptions } from "./assumptions.ts";
 import type { Checkpoint } from "./checkpoint.ts";
@@ -15,6 +16,11 @@ export interface Diagnostics {
   isLongStuck(object: KubeObject): boolean;
   /** Whether a rule says why the object is stuck. */
   isExplained(object: KubeObject): boolean;
+  /** Whether the pod can run only on certain hosts, which no autoscaler would bring back. */
+  isTiedToHosts(needs: PodRequirements): boolean;
+  /** A node that would suit the pod, if one can exist. */
+  nodeToAssume(needs: PodRequirements): Node | undefined;
+  describeAssumedNode(node: Node): string;
 }
 
 /** A simulated cluster, as the code that makes assumptions about it sees it. */
@@ -28,10 +34,8 @@ export interface SimulationState extends Context {
   readonly loaded: Checkpoint;
   /** The store just before the change. */
   readonly beforeChange: Checkpoint;
-  /** The names that were made up for assumed objects. No report may show them. */
-  readonly madeUpNames: ReadonlySet<string>;
-  /** Who put the object there: the state, a manifest, a simulated controller, or an assumption. */
-  originOf(object: KubeObject): "stored" | "applied" | "simulated" | "assumed";
+
+  originOf(object: KubeObject): Origin;
   /** Whether it has been stuck for a long time with no known cause, so no controller may touch it. */
   isLeftStuck(object: KubeObject): boolean;
   isAutoscaled(): boolean;

@@ -1,16 +1,17 @@
 import { describe } from "../../model/keys.ts";
 import type { Attachment } from "../../model/objects.ts";
-import { describeFailure, type Explanation } from "../evidence/describe.ts";
+import { describeFailure } from "../evidence/describe.ts";
+import { remainingFailures } from "../evidence/remaining.ts";
 import type { StageFailure } from "../evidence/stage-failure.ts";
-import { standingFailures } from "../evidence/standing.ts";
-import { type CheckContext, defineFinding, type Details } from "../finding.ts";
-import { attachedTwice } from "../multi-attach/attached-twice.ts";
+import { type CauseAndFix, type CheckContext, defineFinding, type Details } from "../finding.ts";
+import { attachedToTwoNodes } from "../multi-attach/two-nodes.ts";
 import { fieldOf, podOrigin } from "../origin.ts";
 import { useText } from "../reasons/mounting.ts";
+import { stuckUnexplained } from "../stuck-unexplained/index.ts";
 import { waitedMs } from "../stuck.ts";
-import { duration } from "../words.ts";
+import { duration, type Prose } from "../words.ts";
 
-function noAttacher(attachment: Attachment, { view, nowMs }: CheckContext): Explanation {
+function noAttacher(attachment: Attachment, { view, nowMs }: CheckContext): CauseAndFix<Prose> {
   const { attacher } = attachment.spec;
   const waited = waitedMs(attachment, nowMs);
   const isUndeclared = view.presence("CSIDriver", attacher) !== "found";
@@ -26,8 +27,8 @@ function noAttacher(attachment: Attachment, { view, nowMs }: CheckContext): Expl
 
 function attaching(failure: StageFailure, context: CheckContext): Details {
   const { object, pod, sign, use, attachment, driver, nodeName } = failure;
-  if (attachment && sign?.kind === "attached-twice")
-    return attachedTwice(attachment, sign.other, context);
+  if (attachment && sign?.kind === "two-nodes")
+    return attachedToTwoNodes(attachment, sign.other, context);
   const name = attachment?.spec.source.persistentVolumeName;
   const volume = name && !use ? `volume ${name}` : useText(use);
   const words = {
@@ -48,7 +49,7 @@ export const attachFailed = defineFinding({
   severity: "error",
   title: "The cluster says that attaching the volume fails",
   breaks: "node",
-  formerCode: "stuck-unexplained",
+  formerCode: stuckUnexplained.code,
   check: (context) =>
-    standingFailures("attach", context).map((failure) => attaching(failure, context)),
+    remainingFailures("attach", context).map((failure) => attaching(failure, context)),
 });

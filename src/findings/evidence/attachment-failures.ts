@@ -10,13 +10,13 @@ import { usesOf } from "../../rules/pod-volumes.ts";
 import { RETRIES_FOR_MS, waitedMs } from "../stuck.ts";
 import { isDriverDown } from "./driver-pods.ts";
 import { attachErrorsOf, useNamed } from "./pod-failures.ts";
-import type { Sign, StageFailure, StateContext } from "./stage-failure.ts";
+import type { FailureSign, StageFailure, StateContext } from "./stage-failure.ts";
 
 /** How long the attach/detach controller waits for an attacher before it reports a timeout. */
 const ATTACH_TIMEOUT_MS = 2 * 60_000;
 
 /** The attach/detach controller never does this, so one of the two was left behind. */
-function attachedTwice(attachment: Attachment, context: StateContext): Sign | undefined {
+function twoNodesSign(attachment: Attachment, context: StateContext): FailureSign | undefined {
   const { view, nowMs } = context;
   const name = attachment.spec.source.persistentVolumeName ?? "";
   if (attachmentsOfVolume.count(view, name) < 2) return undefined;
@@ -31,7 +31,7 @@ function attachedTwice(attachment: Attachment, context: StateContext): Sign | un
   );
   const isOnLiveNode = hasKubelet(view, attachment.spec.nodeName);
   return other && volume && isSingleNode(volume) && isOnLiveNode
-    ? { kind: "attached-twice", other }
+    ? { kind: "two-nodes", other }
     : undefined;
 }
 
@@ -40,7 +40,7 @@ function attachingSign(
   attachment: Attachment,
   hasErrors: boolean,
   { view, nowMs }: StateContext,
-): Sign | undefined {
+): FailureSign | undefined {
   const { metadata, spec, status } = attachment;
   const isUntouched = !metadata.finalizers?.length && !status?.attachError;
   if (isUntouched && (hasErrors || waitedMs(attachment, nowMs) >= ATTACH_TIMEOUT_MS))
@@ -59,7 +59,7 @@ export function attachmentFailure(
   if (context.view.get("CSIDriver", driver)?.spec.attachRequired === false) return undefined;
   const failure = { stage: "attach", object: attachment, attachment, driver, nodeName } as const;
   if (attachment.status?.attached) {
-    const sign = attachedTwice(attachment, context);
+    const sign = twoNodesSign(attachment, context);
     return sign && { ...failure, errors: [], sign };
   }
   const { message, time } = attachment.status?.attachError ?? {};

@@ -11,7 +11,12 @@ import { classOf, isPending, oneOrNone, usersOf } from "../../rules/indexes.ts";
 import { RETRIES_FOR_MS, waitedMs } from "../stuck.ts";
 import { driverPods, isDriverDown, problemOf } from "./driver-pods.ts";
 import { isPastMounting } from "./pod-progress.ts";
-import { errorOf, type Sign, type StageFailure, type StateContext } from "./stage-failure.ts";
+import {
+  errorOf,
+  type FailureSign,
+  type StageFailure,
+  type StateContext,
+} from "./stage-failure.ts";
 
 /** local-path and OpenEBS make a volume's folder with a pod that they name after the volume. */
 const helperPods = index("Pod", ({ metadata }) =>
@@ -32,7 +37,7 @@ function provisioningSign(
   claim: Claim,
   { driver, nodeName, errors }: StageFailure,
   { view, nowMs }: StateContext,
-): Sign | undefined {
+): FailureSign | undefined {
   const helper = helperPods(view, claim.metadata.uid ?? "").find(
     (pod) =>
       pod.status?.phase === "Failed" ||

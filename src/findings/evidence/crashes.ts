@@ -56,7 +56,7 @@ function getsNewIdentity(pod: Pod, { view, stored }: CheckContext): boolean {
  * Databases name their files from their data folder. With no path, a lack of space or a read-only file
  * system is taken for that of the container's only volume, unless something else would explain it.
  */
-function onlySuspect(
+function onlyPossibleMount(
   { error }: LoggedError,
   { container }: Crash,
   storage: readonly CrashMount[],
@@ -94,7 +94,7 @@ function evidenceOf(crash: Crash, context: CheckContext): CrashEvidence {
   const storage = mounts.filter(({ volume }) => isStorage(volume));
   const under = logged?.path
     ? mountAt(byPath, joinPath(logged.path))
-    : logged && onlySuspect(logged, crash, storage);
+    : logged && onlyPossibleMount(logged, crash, storage);
   // The path may lie on a ConfigMap or an emptyDir that is mounted inside the volume.
   const isElsewhere = under !== undefined && !isStorage(under.volume);
   return {
@@ -108,7 +108,7 @@ function evidenceOf(crash: Crash, context: CheckContext): CrashEvidence {
 }
 
 /** The crashes of the state's pods that the change leaves as they are. */
-export function standingCrashes(context: CheckContext): CrashEvidence[] {
+export function remainingCrashes(context: CheckContext): CrashEvidence[] {
   return memo(context, "crashes", () =>
     crashingPods(context.view, ALL)
       .filter((pod) => !getsNewIdentity(pod, context))

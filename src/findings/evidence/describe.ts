@@ -4,25 +4,26 @@ import { describe, keyOf } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
 import { counted, shellWord } from "../../model/text.ts";
 import { excerpt } from "../events.ts";
-import { type CheckContext, type Details, type FieldRef, memo } from "../finding.ts";
+import {
+  type CauseAndFix,
+  type CheckContext,
+  type Details,
+  type FieldRef,
+  memo,
+} from "../finding.ts";
 import { keysOf } from "../origin.ts";
 import { kubectl, type Prose, sentence } from "../words.ts";
 import { causeField } from "./cause-field.ts";
 import { type DriverPod, driverPods } from "./driver-pods.ts";
 import { fragmentsOf, type ClassifiedError, rankedErrors } from "./known-errors.ts";
-import type { DriverTask, StageFailure } from "./stage-failure.ts";
-import { isStacked } from "./standing.ts";
+import { isSeparateFault } from "./remaining.ts";
+import type { DriverTask, DriverWork, StageFailure } from "./stage-failure.ts";
 
 const MAX_QUOTES = 6;
 const MAX_DRIVER_PODS = 3;
 
-export interface Explanation {
-  readonly cause: Prose;
-  readonly fix: Prose;
-}
-
 /** The last run's log is the one that says why a container keeps ending. */
-export function logs(pod: Pod, container?: string): string {
+export function logsCommand(pod: Pod, container?: string): string {
   const { name, namespace = "default" } = pod.metadata;
   const isCrashed = pod.status?.containerStatuses?.some(
     (each) => each.name === container && each.state?.waiting?.reason === "CrashLoopBackOff",
@@ -48,12 +49,7 @@ function health({ pod, problem }: DriverPod): string {
 
 /** Who does the stage's work, how it is, and how to read its log. `fix` starts with a verb. */
 export function whereToLook(
-  {
-    stage,
-    driver,
-    nodeName,
-    use,
-  }: Pick<StageFailure, "driver" | "nodeName" | "use"> & { readonly stage: DriverTask },
+  { stage, driver, nodeName, use }: DriverWork,
   context: CheckContext,
 ): { readonly cause: Prose; readonly step: string; readonly commands: Prose } {
   if (!driver || driver.startsWith("kubernetes.io/")) {
@@ -90,7 +86,7 @@ export function whereToLook(
     step: "read the driver's log:",
     commands: pods.map(({ pod, containers, problem }) => [
       problem && kubectl("describe", pod),
-      pod.spec.nodeName && containers.map((container) => logs(pod, container)),
+      pod.spec.nodeName && containers.map((container) => logsCommand(pod, container)),
     ]),
   };
 }
@@ -116,25 +112,32 @@ export interface StageWords {
   /** Failures with the same scope and the same error are one finding. */
   readonly scope: string | undefined;
   /** What `failure.sign` means. An error that names a cause comes before it. */
-  readonly ofSign: Explanation | undefined;
+  readonly ofSign: CauseAndFix<Prose> | undefined;
   /** The cause, if the error is not in the table. */
   readonly unknown: string;
 }
 
-function driverDown({ stage }: StageFailure): Explanation {
+const taskNames: Readonly<Record<DriverTask, string>> = {
+  provision: "provisioning",
+  attach: "attaching",
+  mount: "mounting",
+  resize: "expanding",
+};
+
+export function driverDown(task: DriverTask): CauseAndFix {
   return {
-    cause: `The pod that does the ${stage}ing is not working.`,
+    cause: `The pod that does the ${taskNames[task]} is not working.`,
     fix: "get that pod running, and Kubernetes tries again by itself.",
   };
 }
 
 /** One sentence for `explain`. The finding has the rest. */
-export function failureVerdict(failure: StageFailure): string {
+export function failureSummary(failure: StageFailure): string {
   const [lead] = rankedErrors(failure);
   const what =
     failure.pod && failure.use ? `the volume "${failure.use.source.name}"` : "the volume";
   const meaning = lead && !lead.isSymptom && lead.known ? `: ${lead.known.meaning}` : "";
-  return `The cluster shows that ${failure.stage}ing ${what} fails${meaning}.`;
+  return `The cluster shows that ${taskNames[failure.stage]} ${what} fails${meaning}.`;
 }
 
 export function describeFailure(
@@ -145,7 +148,7 @@ export function describeFailure(
   const { object, pod, sign, use, attachment } = failure;
   const errors = rankedErrors(failure);
   const [first] = errors;
-  const ofSign = sign?.kind === "driver-down" ? driverDown(failure) : words.ofSign;
+  const ofSign = sign?.kind === "driver-down" ? driverDown(failure.stage) : words.ofSign;
   const lead = first && !(first.isSymptom && ofSign) ? first : undefined;
   const field = lead && causeField(failure, lead, context.view);
   const known = lead?.known;
@@ -160,7 +163,7 @@ export function describeFailure(
     at: { ...(field?.at ?? words.at), group: `${words.scope ?? keyOf(object)} ${error}` },
     stuck: pod && pod !== object ? [pod, object] : [object],
     related: keysOf(use?.claim, use?.volume, attachment),
-    isFallback: !isStacked(failure, context),
+    isFallback: !isSeparateFault(failure, context),
     message: words.message,
     cause: () => [
       explanations.length > 0 ? explanations.map(({ cause }) => cause) : words.unknown,

@@ -29,7 +29,7 @@ function isFailing(failure: StageFailure, context: StateContext): boolean {
 }
 
 /** What the scheduler says of a pod that is past its first retries. */
-function lastingVerdict(pod: Pod, context: StateContext): string {
+function schedulerMessageAfterRetries(pod: Pod, context: StateContext): string {
   return (!isYoung(pod, context) && schedulerMessageOf(context.view, pod)) || "";
 }
 
@@ -38,7 +38,7 @@ export function claimsSaidMissing(context: StateContext): Id[] {
   const { view } = context;
   return pendingPods(view, ALL).flatMap((pod) => {
     const name = /persistentvolumeclaim "([^"]+)" not found/.exec(
-      lastingVerdict(pod, context),
+      schedulerMessageAfterRetries(pod, context),
     )?.[1];
     const id = name && siblingId(pod, name);
     return id && view.presence("PersistentVolumeClaim", id) === "unknown" ? id : [];
@@ -63,7 +63,7 @@ function failsToGrow(claim: Claim, { view }: StateContext): boolean {
 export function refusedObjects(context: StateContext, mayAddNodes: () => boolean): KubeObject[] {
   const { view } = context;
   const pods = pendingPods(view, ALL).filter((pod) =>
-    volumeConflict.test(lastingVerdict(pod, context)),
+    volumeConflict.test(schedulerMessageAfterRetries(pod, context)),
   );
   const claims = [...view.list("PersistentVolumeClaim")].filter((each) =>
     failsToGrow(each, context),

@@ -8,10 +8,10 @@ export interface StateContext extends Context {
   readonly nowMs: number;
 }
 
-export type Stage = "provision" | "attach" | "mount";
+export type VolumeStage = "provision" | "attach" | "mount";
 
 /** What a pod of a driver may be there for. */
-export type DriverTask = Stage | "resize";
+export type DriverTask = VolumeStage | "resize";
 
 /** An error in the cluster's own words: a warning event, or a field of a status. */
 export interface ClusterError {
@@ -25,20 +25,20 @@ export function errorOf(event: Event): ClusterError {
 }
 
 /** What shows a failure that no error names. */
-export type Sign =
+export type FailureSign =
   | { readonly kind: "no-attacher" | "never-mounted" | "driver-down" | "needs-self-link" }
   | { readonly kind: "helper-failed"; readonly helper: Pod }
   /** `other` is the attachment that stays. */
-  | { readonly kind: "attached-twice"; readonly other: Attachment };
+  | { readonly kind: "two-nodes"; readonly other: Attachment };
 
 /** A stage that the state shows to be failing for one volume. */
 export interface StageFailure {
-  readonly stage: Stage;
+  readonly stage: VolumeStage;
   /** What it holds back. */
   readonly object: Claim | Attachment | Pod;
   /** Newest first. */
   readonly errors: readonly ClusterError[];
-  readonly sign?: Sign;
+  readonly sign?: FailureSign;
   /** The CSI driver, other provisioner or in-tree plugin, if the input tells. */
   readonly driver?: string;
   readonly nodeName?: string;
@@ -46,4 +46,9 @@ export interface StageFailure {
   readonly pod?: Pod;
   readonly use?: VolumeUse;
   readonly attachment?: Attachment;
+}
+
+/** What a driver is waited for, and on which node. */
+export interface DriverWork extends Pick<StageFailure, "driver" | "nodeName" | "use"> {
+  readonly stage: DriverTask;
 }

@@ -11,7 +11,7 @@ function inTreeNote(user: DriverUser, plugin: string, driver: string): Details {
   const isVolume = user.at.object.startsWith("persistentvolume/");
   return {
     at: groupedByPlugin(user, plugin),
-    yieldsTo: ["in-tree-volume", user.at.object],
+    yieldsTo: [inTreeVolume.code, user.at.object],
     message: `${user.subject} uses the in-tree plugin ${plugin}`,
     cause: `CSI migration serves it through ${driver}. That works, but an in-tree volume cannot be snapshotted or cloned.`,
     fix: `convert manifests with \`stowage translate\`${isVolume ? ", and volumes in a cluster with `stowage migrate`" : ""}`,

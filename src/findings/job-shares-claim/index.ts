@@ -7,7 +7,7 @@ import type { Claim, CronJob, Deployment, Job, Labels, Pod, PodSpec } from "../.
 import { isFinished } from "../../model/storage.ts";
 import { findUser } from "../../rules/indexes.ts";
 import { requiredTermsOf } from "../../rules/scheduling/placement.ts";
-import { termSelects, termsOf } from "../../rules/scheduling/pod-terms.ts";
+import { podTermsOf, termSelects } from "../../rules/scheduling/pod-terms.ts";
 import { hasEnded } from "../../rules/workloads/job.ts";
 import { isJobPod } from "../../rules/workloads/owners.ts";
 import { ordinalOf } from "../../rules/workloads/stateful-set.ts";
@@ -68,7 +68,7 @@ function namedNode(spec: PodSpec): string | undefined {
 
 function areKeptTogether(job: Pod, user: Pod, context: CheckContext): boolean {
   const hostTerms = (pod: Pod) =>
-    termsOf(pod, "podAffinity").filter(({ topologyKey }) => topologyKey === label.hostname);
+    podTermsOf(pod, "podAffinity").filter(({ topologyKey }) => topologyKey === label.hostname);
   // Both may follow a third pod.
   const followed = new Set(hostTerms(user).map((term) => JSON.stringify(term.labelSelector)));
   const follows = hostTerms(job).some(

@@ -3,12 +3,14 @@ import { describe } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
 import { uniqueVolumeName } from "../../rules/csi-volume.ts";
-import { describeFailure, type Explanation } from "../evidence/describe.ts";
+import { describeFailure } from "../evidence/describe.ts";
+import { remainingFailures } from "../evidence/remaining.ts";
 import type { StageFailure } from "../evidence/stage-failure.ts";
-import { standingFailures } from "../evidence/standing.ts";
-import { type CheckContext, defineFinding, type Details } from "../finding.ts";
+import { type CauseAndFix, type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { podOrigin } from "../origin.ts";
 import { useText } from "../reasons/mounting.ts";
+import { stuckUnexplained } from "../stuck-unexplained/index.ts";
+import type { Prose } from "../words.ts";
 
 /**
  * The kubelet first lists a volume in the node's volumesInUse, then waits to see it in
@@ -17,7 +19,7 @@ import { useText } from "../reasons/mounting.ts";
 function neverMounted(
   { object, use, nodeName = "" }: StageFailure,
   { view }: CheckContext,
-): Explanation {
+): CauseAndFix<Prose> {
   const status = view.get("Node", nodeName)?.status;
   const name = use?.csi && uniqueVolumeName(use.csi.csi);
   const attached = `The volume is attached to ${nodeName}, but has never been mounted, and no error says why.`;
@@ -51,7 +53,7 @@ function neverMounted(
 const LARGE_DISK_BYTES = 2n ** 40n;
 
 /** A driver formats or checks a disk within the kubelet's call, which has two minutes. */
-function slowStaging({ errors, use, nodeName }: StageFailure): Explanation | undefined {
+function slowStaging({ errors, use, nodeName }: StageFailure): CauseAndFix<Prose> | undefined {
   const { capacity, csi, volumeMode } = use?.volume?.spec ?? {};
   const size = capacity?.storage ?? "0";
   const isLargeDisk =
@@ -87,7 +89,7 @@ export const mountFailed = defineFinding({
   severity: "error",
   title: "The cluster says that mounting the volume fails",
   breaks: "node",
-  formerCode: "stuck-unexplained",
+  formerCode: stuckUnexplained.code,
   check: (context) =>
-    standingFailures("mount", context).map((failure) => mounting(failure, context)),
+    remainingFailures("mount", context).map((failure) => mounting(failure, context)),
 });

@@ -9,6 +9,7 @@ import { classOf } from "../../rules/indexes.ts";
 import type { ProvisionRequest } from "../../rules/provisioning/request.ts";
 import type { SetupFailure } from "../../rules/volume-setup.ts";
 import {
+  type CauseAndFix,
   type CheckContext,
   defineFinding,
   type Details,
@@ -22,7 +23,6 @@ import { isSimulated } from "../simulated.ts";
 import { first } from "../words.ts";
 
 type Failure = Extract<SetupFailure, { reference: unknown }>;
-type Advice = Pick<Details, "cause" | "fix">;
 
 const MAX_COMPARED = 200;
 
@@ -30,7 +30,7 @@ const dataIn = index("Other", (object) =>
   isDataObject(object) ? [`${object.kind.toLowerCase()}/${object.metadata.namespace}`] : [],
 );
 
-function missingObject(key: Key, view: View): Advice {
+function missingObject(key: Key, view: View): CauseAndFix {
   const [kind, namespace, name = ""] = key.split("/");
   if (view.presence("Other", key) === "absent")
     return {
@@ -48,7 +48,7 @@ function missingObject(key: Key, view: View): Advice {
   };
 }
 
-function missingKey(object: Key, key: string, view: View): Advice {
+function missingKey(object: Key, key: string, view: View): CauseAndFix {
   const found = view.get("Other", object);
   const keys = (found && keysIn(found)) ?? [];
   const meant = nearestName(key, keys);
@@ -58,7 +58,7 @@ function missingKey(object: Key, key: string, view: View): Advice {
   };
 }
 
-function originOf(
+function referenceField(
   user: Pod | Workload,
   { use, reference }: Failure,
   context: CheckContext,
@@ -87,7 +87,7 @@ export const mountSourceNotFound = defineFinding({
     return {
       ...(key === undefined ? missingObject(object, view) : missingKey(object, key, view)),
       severity: isPod ? "error" : "warning",
-      at: { ...originOf(user, failure, context), group: `${object} ${key ?? ""}` },
+      at: { ...referenceField(user, failure, context), group: `${object} ${key ?? ""}` },
       stuck: isPod ? [user] : [],
       related: [object],
       // A workload whose update is refused keeps its old template, and that refusal is the cause.

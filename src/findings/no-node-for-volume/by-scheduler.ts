@@ -8,18 +8,14 @@ import { listed } from "../../model/text.ts";
 import { ALL } from "../../rules/indexes.ts";
 import { type PodRequirements, podRequirementsOf } from "../../rules/scheduling/node-fit.ts";
 import { quoted } from "../events.ts";
-import type { CheckContext, Details } from "../finding.ts";
+import type { CauseAndFix, CheckContext, Details } from "../finding.ts";
 import { keysOf, podOrigin } from "../origin.ts";
 import { affinityText, groupName, hostAffinityOf, nodeGroups } from "../reasons/nodes.ts";
 import { realNodes } from "../simulated.ts";
 import { type Prose, table } from "../words.ts";
 import { volumeRequirements } from "./cause.ts";
 
-interface Words {
-  readonly message: string;
-  readonly cause: Prose;
-  readonly fix: Prose;
-}
+type Words = CauseAndFix<Prose> & Pick<Details, "message">;
 
 /** `0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had volume node affinity conflict.` */
 interface SchedulerReasons {

@@ -1,5 +1,5 @@
 // Where a pod that fits no node could run with the least change: on a node that exists, or on a new one.
-import { isTiedToHosts, nodeToAssume } from "../../rules/scheduling/assumed-node.ts";
+import { isTiedToHosts, nodeToAssume } from "./assumed-node.ts";
 import { topologyScope } from "../../model/drivers.ts";
 import { label } from "../../model/names.ts";
 import type { Node } from "../../model/objects.ts";
@@ -12,8 +12,8 @@ import type { NodeGroup } from "../reasons/nodes.ts";
 import { isAssumedNode } from "../simulated.ts";
 import { missingLabels } from "./missing-labels.ts";
 import {
-  type Candidate,
   candidateAt,
+  type CandidateNode,
   cheapest,
   isVolumeElsewhere,
   labelled,
@@ -22,9 +22,9 @@ import {
 const MAX_VOLUMES_TRIED = 4;
 
 export interface NearestNodes {
-  readonly nearest: Candidate | undefined;
+  readonly nearest: CandidateNode | undefined;
   /** One from which only the place of its volumes keeps the pod. */
-  readonly elsewhere: Candidate | undefined;
+  readonly elsewhere: CandidateNode | undefined;
 }
 
 /** Pods that ask for the same share one search. */
@@ -34,7 +34,7 @@ export function nearestNodes(
   context: CheckContext,
 ): NearestNodes {
   const { view } = context;
-  const at = (node: Node): Candidate => candidateAt(node, needs, context);
+  const at = (node: Node): CandidateNode => candidateAt(node, needs, context);
   const [nearest, elsewhere] = memo(context, `nearest ${signatureOf(needs, view)}`, () => {
     const all = groups.flatMap(({ names }) =>
       names.map((name) => at(view.get("Node", name) as Node)),
@@ -45,7 +45,7 @@ export function nearestNodes(
   return { nearest: nearest && at(nearest), elsewhere: elsewhere && at(elsewhere) };
 }
 
-export interface NewNode extends Candidate {
+export interface NewNode extends CandidateNode {
   /** It must be one host in particular, which the cluster lacks. */
   readonly isMissingHost: boolean;
   /** The node with only the labels that it must be given. */

@@ -1,6 +1,6 @@
 // Why no node suits a pod: each node's reason, and then what lies behind those.
 import { affinityOf } from "../../model/storage.ts";
-import { nodeToAssume } from "../../rules/scheduling/assumed-node.ts";
+import { nodeToAssume } from "./assumed-node.ts";
 import { describe } from "../../model/keys.ts";
 import { NO_PROVISIONER } from "../../model/names.ts";
 import type { Pod } from "../../model/objects.ts";
@@ -17,7 +17,7 @@ import { type Prose, table } from "../words.ts";
 import { storageOnly } from "./candidates.ts";
 import { labelAliases } from "./missing-labels.ts";
 import {
-  type Candidate,
+  type CandidateNode,
   immediateClassOf,
   isOverLimit,
   isVolumeElsewhere,
@@ -60,7 +60,7 @@ export function volumeRequirements(
   return [...bound, ...coming];
 }
 
-function podRequirements({ spec }: Pod): [string, string][] {
+function ownRequirements({ spec }: Pod): [string, string][] {
   return [spec.nodeSelector ? [labelsAsTerm(spec.nodeSelector)] : [], requiredTermsOf(spec) ?? []]
     .map(describeTerms)
     .filter(Boolean)
@@ -78,7 +78,7 @@ function reasonsOfNodes(
   if (groups.length === 0)
     return [
       "There is no node that meets all of these:",
-      table([...podRequirements(needs.pod), ...ofVolumes]),
+      table([...ownRequirements(needs.pod), ...ofVolumes]),
     ];
   const omitted = groups.length - MAX_GROUPS;
   return [
@@ -132,7 +132,7 @@ function failureText(failure: NodeFailure, needs: PodRequirements, context: Chec
 }
 
 /** Whether the disks' place is at fault, and not a node there that is merely full or out of use. */
-function isMisplaced({ failures }: Candidate): boolean {
+function isMisplaced({ failures }: CandidateNode): boolean {
   return failures.some(
     ({ kind }) =>
       kind !== "cordoned" && (placementReasons.has(kind) || /^(volume-|immediate)/.test(kind)),
@@ -141,7 +141,7 @@ function isMisplaced({ failures }: Candidate): boolean {
 
 function volumesCause(
   needs: PodRequirements,
-  nearest: Candidate | undefined,
+  nearest: CandidateNode | undefined,
   context: CheckContext,
 ): Prose {
   const placed = needs.uses.filter(({ volume }) => affinityOf(volume).length > 0);
@@ -164,21 +164,21 @@ function volumesCause(
 export function causeOf(
   needs: PodRequirements,
   groups: readonly NodeGroup[],
-  nearest: Candidate | undefined,
+  nearest: CandidateNode | undefined,
   context: CheckContext,
 ): Prose {
   const { node, failures: all = [] } = nearest ?? {};
   // What else is wrong with a node matters little if the volumes are not there.
   const failures = all.some(isVolumeElsewhere) ? all.filter(isOverLimit) : all;
   const name = node?.metadata.name ?? "";
-  const stacked = [...new Set(failures.map((each) => failureText(each, needs, context)))];
+  const reasons = [...new Set(failures.map((each) => failureText(each, needs, context)))];
   return [
     volumesCause(needs, nearest, context),
     failures.map((each) => causeBehind(each, name, context)),
     reasonsOfNodes(needs, groups, context),
-    stacked.length > 1 && [
-      `The nearest to fitting is ${name}, which has ${stacked.length} reasons:`,
-      stacked.map((text) => `  ${text}`),
+    reasons.length > 1 && [
+      `The nearest to fitting is ${name}, which has ${reasons.length} reasons:`,
+      reasons.map((text) => `  ${text}`),
     ],
   ];
 }

@@ -1,6 +1,6 @@
 // The steps that let a pod run on one node, and then the other ways out.
 import { claimOf } from "../../rules/indexes.ts";
-import { describeAssumedNode } from "../../rules/scheduling/assumed-node.ts";
+import { describeAssumedNode } from "./assumed-node.ts";
 import { describe } from "../../model/keys.ts";
 import { annotationOf, isAssumed } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
@@ -21,7 +21,7 @@ import { type FixStep, kubectl, type Prose } from "../words.ts";
 import { type NearestNodes, type NewNode, newNodes } from "./candidates.ts";
 import { zoneOf } from "./missing-labels.ts";
 import {
-  type Candidate,
+  type CandidateNode,
   cheapest,
   immediateClassOf,
   isOverLimit,
@@ -128,7 +128,7 @@ function stepFor(failure: NodeFailure, node: Node, pod: Pod, context: CheckConte
   }
 }
 
-function stepsTo({ node, failures }: Candidate, pod: Pod, context: CheckContext): FixStep[] {
+function stepsTo({ node, failures }: CandidateNode, pod: Pod, context: CheckContext): FixStep[] {
   const volumes = [...new Set(failures.filter(isVolumeElsewhere).map(({ volume }) => volume))];
   const steps = failures.flatMap((each) => stepFor(each, node, pod, context));
   if (volumes.length > 0) steps.push(moveStep(volumes, node, context));
@@ -171,7 +171,7 @@ const fixedByAnotherNode: ReadonlySet<NodeFailure["kind"]> = new Set([
 ]);
 
 /** How many of the failures another node might lack, with no change to the pod or its data. */
-function countFixedByAnotherNode({ failures }: Candidate): number {
+function countFixedByAnotherNode({ failures }: CandidateNode): number {
   return failures.filter(({ kind }) => fixedByAnotherNode.has(kind)).length;
 }
 
@@ -184,7 +184,7 @@ const inPodSpec: ReadonlySet<NodeFailure["kind"]> = new Set([
 ]);
 
 /** A Deployment replaces its Pending pod by itself. A StatefulSet may wait for it to be Ready first. */
-function podAdvice({ failures }: Candidate, pod: Pod, context: CheckContext): Prose {
+function podAdvice({ failures }: CandidateNode, pod: Pod, context: CheckContext): Prose {
   const isEdited = failures.some((each) => inPodSpec.has(each.kind) || isOverLimit(each));
   return (
     isEdited &&
@@ -204,7 +204,11 @@ function isHostOutOfUse(volume: Volume, view: View): boolean {
     .every(({ spec }) => spec?.unschedulable === true || spec?.taints?.some(isConditionTaint));
 }
 
-function volumeAdvice({ uses }: PodRequirements, chosen: Candidate, context: CheckContext): Prose {
+function volumeAdvice(
+  { uses }: PodRequirements,
+  chosen: CandidateNode,
+  context: CheckContext,
+): Prose {
   const { view } = context;
   const stored = uses.flatMap(({ volume }) =>
     volume && !isSimulated(volume, context) ? volume : [],

@@ -18,7 +18,7 @@ import { sentence } from "../words.ts";
 import { nearestNodes } from "./candidates.ts";
 import { causeOf, isAboutStorage, volumeRequirements } from "./cause.ts";
 import { fixFor } from "./fix.ts";
-import { type Candidate, rankOf } from "./node-failures.ts";
+import { type CandidateNode, rankOf } from "./node-failures.ts";
 
 /** A migrated volume's affinity names the driver's own label, which no node has until the driver is there. */
 function missingDriver(
@@ -45,7 +45,7 @@ function missingDriver(
 }
 
 /** A more exact finding, if one kind of failure is all that keeps the pod from the nearest node. */
-function narrowed(details: Details, pod: Pod, { node, failures }: Candidate): Details {
+function mostSpecific(details: Details, pod: Pod, { node, failures }: CandidateNode): Details {
   const [failure] = failures;
   const { name } = node.metadata;
   if (failures.some(({ kind }) => kind !== failure?.kind)) return details;
@@ -95,7 +95,7 @@ export const noNodeForVolume = defineFinding({
       cause: () => [causeOf(needs, groups, nearest, context), quoted(context.view, pod)],
       fix: () => fixFor(needs, nodes, context),
     };
-    return nearest ? narrowed(details, pod, nearest) : details;
+    return nearest ? mostSpecific(details, pod, nearest) : details;
   },
 });
 

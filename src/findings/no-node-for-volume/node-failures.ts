@@ -30,7 +30,7 @@ export type NodeFailure =
   | { readonly kind: "immediate"; readonly volume: Volume; readonly storageClass: StorageClass };
 
 /** A node, with all that keeps the pod from it. */
-export interface Candidate {
+export interface CandidateNode {
   readonly node: Node;
   /** The easiest to remove first. */
   readonly failures: readonly NodeFailure[];
@@ -76,11 +76,11 @@ export function rankOf(failure: NodeFailure): number {
 }
 
 /** One failure costs more than one each of all the easier kinds. */
-function costOf({ failures }: Candidate): number {
+function costOf({ failures }: CandidateNode): number {
   return failures.reduce((sum, each) => sum + 2 ** rankOf(each), 0);
 }
 
-export function cheapest<T extends Candidate>(candidates: readonly T[]): T | undefined {
+export function cheapest<T extends CandidateNode>(candidates: readonly T[]): T | undefined {
   let best: T | undefined;
   for (const each of candidates) if (!best || costOf(each) < costOf(best)) best = each;
   return best;
@@ -126,7 +126,7 @@ export function labelled(node: Node, labels: Labels): Node {
 }
 
 /** A volume that only the plan has made would have followed the pod, had its class waited. */
-function withUnmadeDisks(
+function withImmediateBinding(
   needs: PodRequirements,
   failures: readonly FilterFailure[],
   node: Node,
@@ -158,7 +158,11 @@ function withoutDriver(
   return [{ kind: "driver-required", driver }, ...overLimit];
 }
 
-export function candidateAt(node: Node, needs: PodRequirements, context: CheckContext): Candidate {
+export function candidateAt(
+  node: Node,
+  needs: PodRequirements,
+  context: CheckContext,
+): CandidateNode {
   const { view } = context;
   const spreads = needs.spreads.length > 0 ? spreadsOf(allowing(needs.pod, node), context) : [];
   const failuresWith = (labels: Labels): FilterFailure[] =>
@@ -170,7 +174,7 @@ export function candidateAt(node: Node, needs: PodRequirements, context: CheckCo
   const remaining =
     Object.keys(aliases).length > 0 ? failuresWith({ ...ofDrivers, ...aliases }) : unlabelled;
   const failures: NodeFailure[] = [
-    ...withUnmadeDisks(needs, remaining, node, context),
+    ...withImmediateBinding(needs, remaining, node, context),
     ...(remaining.length < unlabelled.length
       ? [{ kind: "label-aliases", labels: aliases } as const]
       : []),

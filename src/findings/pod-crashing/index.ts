@@ -2,10 +2,16 @@ import { lastExitOf } from "../../model/crashes.ts";
 import type { NoAnswer } from "../../model/dump.ts";
 import { keyOf } from "../../model/keys.ts";
 import { counted } from "../../model/text.ts";
-import { type CrashEvidence, crashText, loggedText, standingCrashes } from "../evidence/crashes.ts";
-import { logs } from "../evidence/describe.ts";
-import { currentFailures } from "../evidence/standing.ts";
+import {
+  type CrashEvidence,
+  crashText,
+  loggedText,
+  remainingCrashes,
+} from "../evidence/crashes.ts";
+import { logsCommand } from "../evidence/describe.ts";
+import { currentFailures } from "../evidence/remaining.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
+import { multiAttach } from "../multi-attach/index.ts";
 import { podOrigin } from "../origin.ts";
 import { fullMount } from "../volume-full/index.ts";
 import { refusingMount } from "../volume-not-writable/index.ts";
@@ -49,7 +55,7 @@ function describeCrash(crash: CrashEvidence, { view }: CheckContext): Details {
     severity: isCleared ? "note" : "warning",
     at: { ...at, field: undefined, group: `${at.group} ${container.name}` },
     stuck: [pod],
-    yieldsTo: ["multi-attach", keyOf(pod)],
+    yieldsTo: [multiAttach.code, keyOf(pod)],
     message: `${crashText(crash)}, and ${isCleared ? "nothing points at its volume" : "its volume may be why"}`,
     cause: [
       `It has restarted ${counted(status.restartCount ?? 0, "time")}${ending}.`,
@@ -61,7 +67,7 @@ function describeCrash(crash: CrashEvidence, { view }: CheckContext): Details {
     ],
     fix: [
       "read its log:",
-      logs(pod, container.name),
+      logsCommand(pod, container.name),
       gaps.length > 0 &&
         (isForbidden || !log) &&
         `To have Stowage check, ${log ? "ask for" : "use --cluster or `stowage dump`, with"} the role in deploy/diagnose.yaml, which is a powerful one.`,
@@ -76,7 +82,7 @@ export const podCrashing = defineFinding({
   title: "A container that mounts a volume keeps crashing, for no known reason",
   breaks: "nothing",
   check: (context) =>
-    standingCrashes(context)
+    remainingCrashes(context)
       .filter((crash) => !fullMount(crash) && !refusingMount(crash))
       .filter(({ pod }) => currentFailures(pod, context).length === 0)
       .map((crash) => describeCrash(crash, context)),

@@ -3,19 +3,20 @@ import { describe } from "../../model/keys.ts";
 import type { Claim, Pod } from "../../model/objects.ts";
 import { isFractional } from "../../model/quantity.ts";
 import { classNameOf, requestBytes, requestOf } from "../../model/storage.ts";
-import { describeFailure, type Explanation, logs } from "../evidence/describe.ts";
+import { describeFailure, logsCommand } from "../evidence/describe.ts";
 import { problemOf } from "../evidence/driver-pods.ts";
 import { needsSelfLink } from "../evidence/errors/advice.ts";
+import { remainingFailures } from "../evidence/remaining.ts";
 import type { StageFailure } from "../evidence/stage-failure.ts";
-import { standingFailures } from "../evidence/standing.ts";
 import { quoted } from "../events.ts";
-import { type CheckContext, defineFinding, type Details } from "../finding.ts";
+import { type CauseAndFix, type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { claimOrigin, recreateAdvice, staysPending } from "../origin.ts";
-import { kubectl, sentence } from "../words.ts";
+import { stuckUnexplained } from "../stuck-unexplained/index.ts";
+import { kubectl, type Prose, sentence } from "../words.ts";
 
 const GIB = 2n ** 30n;
 
-function helperFailed(helper: Pod, { view }: CheckContext): Explanation {
+function helperFailed(helper: Pod, { view }: CheckContext): CauseAndFix<Prose> {
   const path = helper.spec.volumes?.find(({ hostPath }) => hostPath)?.hostPath?.path;
   const where = [path && ` under ${path}`, helper.spec.nodeName && ` on ${helper.spec.nodeName}`];
   return {
@@ -25,7 +26,7 @@ function helperFailed(helper: Pod, { view }: CheckContext): Explanation {
     ],
     fix: [
       "see why the helper pod fails: its image may not pull, or the path may be read-only, full or denied by SELinux. It is replaced at each attempt, so look soon:",
-      logs(helper),
+      logsCommand(helper),
       kubectl("describe", helper),
     ],
   };
@@ -36,7 +37,7 @@ function fractionalSize(
   claim: Claim,
   driver: string | undefined,
   context: CheckContext,
-): Explanation | undefined {
+): CauseAndFix<Prose> | undefined {
   const request = requestOf(claim);
   if ((driver && couldBeCsi(driver)) || !isFractional(request)) return undefined;
   const gibibytes = (requestBytes(claim) + GIB - 1n) / GIB;
@@ -49,7 +50,7 @@ function fractionalSize(
 function signMeaning(
   { sign, driver, object }: StageFailure,
   context: CheckContext,
-): Explanation | undefined {
+): CauseAndFix<Prose> | undefined {
   if (sign?.kind === "helper-failed") return helperFailed(sign.helper, context);
   return sign?.kind === "needs-self-link"
     ? { cause: sentence(needsSelfLink.meaning), fix: `${needsSelfLink.fix}.` }
@@ -73,7 +74,7 @@ export const provisioningFailed = defineFinding({
   code: "provisioning-failed",
   severity: "error",
   title: "The cluster says that creating the volume fails",
-  formerCode: "stuck-unexplained",
+  formerCode: stuckUnexplained.code,
   check: (context) =>
-    standingFailures("provision", context).map((failure) => provisioning(failure, context)),
+    remainingFailures("provision", context).map((failure) => provisioning(failure, context)),
 });

@@ -2,14 +2,16 @@
 import { eventsOf, volumeNamedIn } from "../../model/events.ts";
 import { describe, idOf } from "../../model/keys.ts";
 import type { Claim, Pod } from "../../model/objects.ts";
+import type { View } from "../../model/view.ts";
 import { volumeOf } from "../../rules/indexes.ts";
 import { nextResizeStep } from "../../rules/resizing.ts";
 import { quoted } from "../events.ts";
-import { type Explanation, quotes, whereToLook } from "../evidence/describe.ts";
+import { driverDown, quotes, whereToLook } from "../evidence/describe.ts";
 import { failingHelper, isDriverDown, problemOf } from "../evidence/driver-pods.ts";
+import type { KnownError } from "../evidence/errors/row.ts";
 import { rankedErrors } from "../evidence/known-errors.ts";
-import { type ClusterError, errorOf } from "../evidence/stage-failure.ts";
-import type { CheckContext } from "../finding.ts";
+import { type ClusterError, type DriverWork, errorOf } from "../evidence/stage-failure.ts";
+import type { CauseAndFix, CheckContext } from "../finding.ts";
 import { activeUsers } from "../simulated.ts";
 import { waitedMs } from "../stuck.ts";
 import { duration, kubectl, type Prose, retain, sentence } from "../words.ts";
@@ -38,7 +40,25 @@ function howToAskForLess(claim: Claim, { view, release }: CheckContext): Prose {
   ];
 }
 
-function helperFails(helper: Pod): Explanation {
+function ofKnownError(
+  { meaning, fix, fields }: KnownError,
+  claim: Claim,
+  context: CheckContext,
+): CauseAndFix<Prose> {
+  return {
+    cause: sentence(meaning),
+    fix: [`${fix}.`, fields?.includes("size") && howToAskForLess(claim, context)],
+  };
+}
+
+/** What is wrong with the driver's own pods, if anything. */
+function driverProblem(
+  { stage, driver, nodeName }: DriverWork,
+  view: View,
+): CauseAndFix<Prose> | undefined {
+  if (isDriverDown(view, driver, stage, nodeName)) return driverDown("resize");
+  const helper = driver && failingHelper(view, driver);
+  if (!helper) return undefined;
   return {
     cause: `The driver may be waiting for a pod that runs its image: ${describe(helper)} ${problemOf(helper)}.`,
     fix: [
@@ -48,18 +68,13 @@ function helperFails(helper: Pod): Explanation {
   };
 }
 
-const resizerDown: Explanation = {
-  cause: "The pod that does the expanding is not working.",
-  fix: "get that pod running, and Kubernetes tries again by itself.",
-};
-
-export function stalledExpansion(claim: Claim, context: CheckContext): Explanation {
+export function stalledExpansion(claim: Claim, context: CheckContext): CauseAndFix<Prose> {
   const { view, nowMs } = context;
   const driver = volumeOf(view, claim)?.spec.csi?.driver;
   const isOnNode = nextResizeStep(claim, context).kind === "node";
   const pod = isOnNode ? activeUsers(idOf(claim), context)[0] : undefined;
   const nodeName = pod?.spec.nodeName;
-  const stage = nodeName ? "mount" : "resize";
+  const task = { stage: nodeName ? "mount" : "resize", driver, nodeName } as const;
   // A controller is refused more space for the same reasons as a new volume.
   const errors = rankedErrors({
     stage: nodeName ? "mount" : "provision",
@@ -67,18 +82,8 @@ export function stalledExpansion(claim: Claim, context: CheckContext): Explanati
     errors: resizeErrors(claim, pod, context),
   });
   const known = errors[0]?.isSymptom ? undefined : errors[0]?.known;
-  const helper = driver && failingHelper(view, driver);
-  const why: Explanation | undefined = known
-    ? {
-        cause: sentence(known.meaning),
-        fix: [`${known.fix}.`, known.fields?.includes("size") && howToAskForLess(claim, context)],
-      }
-    : isDriverDown(view, driver, stage, nodeName)
-      ? resizerDown
-      : helper
-        ? helperFails(helper)
-        : undefined;
-  const look = driver ? whereToLook({ stage, driver, nodeName }, context) : undefined;
+  const why = known ? ofKnownError(known, claim, context) : driverProblem(task, view);
+  const look = driver ? whereToLook(task, context) : undefined;
   const waited = waitedMs(claim, nowMs);
   return {
     cause: [

@@ -9,7 +9,7 @@ import { isDefaultScheduled } from "../../rules/scheduling/schedule.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { podOrigin } from "../origin.ts";
 import { waitedMs } from "../stuck.ts";
-import { isOverdue } from "../stuck-unexplained/index.ts";
+import { isOverdue, stuckUnexplained } from "../stuck-unexplained/index.ts";
 import { duration } from "../words.ts";
 
 /** A scheduler that has looked at a pod leaves a node, a condition or an event. */
@@ -24,7 +24,7 @@ export const schedulerSilent = defineFinding({
   severity: "error",
   title: "The pod names a scheduler that does not answer",
   breaks: "node",
-  formerCode: "stuck-unexplained",
+  formerCode: stuckUnexplained.code,
   *check(context: CheckContext): Iterable<Details> {
     const { view } = context;
     for (const pod of pendingPods(view, ALL)) {

@@ -7,6 +7,7 @@ import type {
   Snapshot,
   SnapshotContent,
 } from "../../model/objects.ts";
+import type { DriverWork } from "../evidence/stage-failure.ts";
 import { isLongStuck, STUCK_AFTER_MS, waitedMs } from "../stuck.ts";
 import { isBlocked, podsWaitingFor } from "../blocked-objects.ts";
 import { whereToLook } from "../evidence/describe.ts";
@@ -27,7 +28,7 @@ function unexplained(
   hint: string,
   otherObjects: readonly (KubeObject | undefined)[],
   context: CheckContext,
-  waitsFor?: Parameters<typeof whereToLook>[0],
+  waitsFor?: DriverWork,
 ): Details {
   const look = waitsFor?.driver ? whereToLook(waitsFor, context) : undefined;
   return {

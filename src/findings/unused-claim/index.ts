@@ -33,6 +33,7 @@ export const unusedClaim = defineFinding({
   code: "unused-claim",
   severity: "note",
   title: "No workload uses the bound claim",
+  offersDeletion: true,
   *check(context: CheckContext): Iterable<Details> {
     const { view } = context;
     for (const id of view.ids("PersistentVolumeClaim")) {

@@ -11,7 +11,7 @@ import {
   type CrashMount,
   crashText,
   loggedText,
-  standingCrashes,
+  remainingCrashes,
 } from "../evidence/crashes.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { moveCommand } from "../move-command.ts";
@@ -140,7 +140,7 @@ export const volumeFull = defineFinding({
   breaks: "nothing",
   *check(context: CheckContext): Iterable<Details | undefined> {
     const failing = new Set<Key | undefined>();
-    for (const crash of standingCrashes(context)) {
+    for (const crash of remainingCrashes(context)) {
       const mount = fullMount(crash);
       failing.add(mount?.claim);
       yield mount && describeCrash(crash, mount, context);

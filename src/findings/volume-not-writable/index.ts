@@ -5,11 +5,12 @@ import {
   type CrashMount,
   crashText,
   loggedText,
-  standingCrashes,
+  remainingCrashes,
 } from "../evidence/crashes.ts";
 import { type CauseAndFix, type CheckContext, defineFinding, type Details } from "../finding.ts";
-import { fsGroupFix, whyFsGroupIgnored } from "../fs-group-ignored/index.ts";
+import { multiAttach } from "../multi-attach/index.ts";
 import { keysOf, podOrigin } from "../origin.ts";
+import { fsGroupFix, whyFsGroupIgnored } from "../reasons/fs-group.ts";
 
 function readOnlyReason(
   { pod }: CrashEvidence,
@@ -86,7 +87,7 @@ export const volumeNotWritable = defineFinding({
   title: "A container fails because its volume is read-only, or denies it permission",
   breaks: "nothing",
   *check(context: CheckContext): Iterable<Details> {
-    for (const crash of standingCrashes(context)) {
+    for (const crash of remainingCrashes(context)) {
       const { pod, logged } = crash;
       const mount = refusingMount(crash);
       const use = mount && usesOf(pod, context).find(({ source }) => source === mount.volume);
@@ -100,7 +101,7 @@ export const volumeNotWritable = defineFinding({
         stuck: [pod],
         related: keysOf(use.claim),
         // A driver may make a volume read-only on its second node.
-        yieldsTo: isReadOnly ? ["multi-attach", keyOf(pod)] : undefined,
+        yieldsTo: isReadOnly ? [multiAttach.code, keyOf(pod)] : undefined,
         message: `${crashText(crash)}: its volume "${use.source.name}" ${isReadOnly ? "is read-only" : "denies it permission"}`,
         cause: `${loggedText(logged)} ${cause}`,
         fix,

@@ -51,6 +51,7 @@ export const volumeReleased = defineFinding({
   otherSeverity: "note if no claim wants it",
   title: "The volume is still reserved for a deleted claim",
   needsWholeCluster: true,
+  offersDeletion: true,
   describe: wantedByClaim,
   /** Released volumes that no Pending claim wants. */
   *check(context: CheckContext): Iterable<Details> {

@@ -11,7 +11,7 @@ import { isWorkload, kindOf } from "../../model/kinds.ts";
 import { hasSpec, isDeleting, withMetadata } from "../../model/metadata.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
 import { getByKey } from "../../model/view.ts";
-import { dependentsOf, referenceTo } from "../../rules/workloads/owners.ts";
+import { dependentsOf, referenceToOwner } from "../../rules/workloads/owners.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import { decodeManifest, stripUnmodelled } from "../input/inputs.ts";
 import type { Remover } from "../remover.ts";
@@ -129,7 +129,7 @@ export class CascadeContext {
   async orphanDependents(owner: KubeObject): Promise<void> {
     const { store } = this.cluster;
     for (const dependent of dependentsOf(store, keyOf(owner))) {
-      const reference = referenceTo(keyOf(owner), dependent);
+      const reference = referenceToOwner(keyOf(owner), dependent);
       const others = dependent.metadata.ownerReferences?.filter((each) => each !== reference);
       const ownerReferences = others?.length ? others : undefined;
       await store.update(withMetadata(dependent, { ownerReferences }));

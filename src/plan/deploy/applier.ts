@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { fingerprintOf } from "../../engine/controllers/workloads/template-changes.ts";
-import { failuresOf } from "../../findings/evidence/standing.ts";
+import { failuresOf } from "../../findings/evidence/remaining.ts";
 import { dataFieldsOf } from "../../model/data-objects.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, kindOf } from "../../model/kinds.ts";

@@ -32,7 +32,7 @@ export interface Problem {
 }
 
 /** `field` is needed where the server's message names a path that no manifest has. */
-export type Advice = Partial<Omit<Problem, "message">>;
+export type ProblemFields = Partial<Omit<Problem, "message">>;
 
 const MAX_SHOWN_LENGTH = 300;
 const MAX_DRIVER_NAME_LENGTH = 63;
@@ -57,15 +57,15 @@ export class Checks {
     this.release = release;
   }
 
-  required(path: string, detail = "", advice?: Advice): void {
+  required(path: string, detail = "", advice?: ProblemFields): void {
     this.#add(path, "Required value", detail, advice);
   }
 
-  invalid(path: string, value: unknown, detail: string, advice?: Advice): void {
+  invalid(path: string, value: unknown, detail: string, advice?: ProblemFields): void {
     this.#add(path, `Invalid value: ${shown(value)}`, detail, advice);
   }
 
-  forbidden(path: string, detail: string, advice?: Advice): void {
+  forbidden(path: string, detail: string, advice?: ProblemFields): void {
     this.#add(path, "Forbidden", detail, advice);
   }
 
@@ -79,7 +79,7 @@ export class Checks {
     seen.add(value);
   }
 
-  notFound(path: string, value: string, advice?: Advice): void {
+  notFound(path: string, value: string, advice?: ProblemFields): void {
     this.#add(path, `Not found: ${shown(value)}`, "", advice);
   }
 
@@ -87,7 +87,12 @@ export class Checks {
     this.#add(path, "Too long", `may not be more than ${mostBytes} bytes`);
   }
 
-  unsupported(path: string, value: unknown, supported: readonly string[], advice?: Advice): void {
+  unsupported(
+    path: string,
+    value: unknown,
+    supported: readonly string[],
+    advice?: ProblemFields,
+  ): void {
     const detail = `supported values: ${supported.map(shown).join(", ")}`;
     this.#add(path, `Unsupported value: ${shown(value)}`, detail, advice);
   }
@@ -99,7 +104,7 @@ export class Checks {
     this.unsupported(path, value, supported, meant ? { fix: `write ${meant}` } : {});
   }
 
-  format(path: string, text: string, errorsIn: Format, advice?: Advice): void {
+  format(path: string, text: string, errorsIn: Format, advice?: ProblemFields): void {
     for (const error of errorsIn(text)) this.invalid(path, text, error, advice);
   }
 
@@ -120,7 +125,7 @@ export class Checks {
   }
 
   /** Quotes the new value, so it is not for fields that may hold secrets. */
-  immutable(path: string, value: unknown, old: unknown, advice?: Advice): void {
+  immutable(path: string, value: unknown, old: unknown, advice?: ProblemFields): void {
     if (difference(value, old, path) === undefined) return;
     this.invalid(path, value, "field is immutable", { reason: "immutable", ...advice });
   }
@@ -132,7 +137,7 @@ export class Checks {
     this.forbidden(path, named, { reason: "immutable", field: changed, fix });
   }
 
-  #add(path: string, type: string, detail: string, advice?: Advice): void {
+  #add(path: string, type: string, detail: string, advice?: ProblemFields): void {
     const message = `${path}: ${type}${detail && `: ${detail}`}`;
     this.problems.push({ field: path, reason: "invalid", ...advice, message });
   }

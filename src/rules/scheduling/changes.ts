@@ -12,7 +12,7 @@ import type { Projection, View } from "../../model/view.ts";
 import { changesTo, hasCompletedBinding } from "../indexes.ts";
 import { assignedNodeOf } from "./assigned-pods.ts";
 import type { FilterFailure } from "./node-fit.ts";
-import { criteriaOf, termsOf } from "./pod-terms.ts";
+import { criteriaOf, podTermsOf } from "./pod-terms.ts";
 
 /** Counts the changes of one sort. Which ones count may depend on the rejected pod. */
 export type ChangeCounter = (view: View, pod: Pod) => number;
@@ -38,7 +38,7 @@ const podsLeaving = changesTo(
 const podsEnding = changesTo("Pod", (before, after) => before && after && isDeleting(after));
 
 const affinityKeyOf = (pod: Pod): string =>
-  JSON.stringify(criteriaOf(termsOf(pod, "podAffinity"), pod));
+  JSON.stringify(criteriaOf(podTermsOf(pod, "podAffinity"), pod));
 
 /** How many pods have been assigned a node: in all, and by their pod affinity. */
 const arrivals: Projection<"Pod", { all: number; byAffinity: Map<string, number> }> = {
@@ -52,7 +52,7 @@ const arrivals: Projection<"Pod", { all: number; byAffinity: Map<string, number>
     )
       return;
     state.all++;
-    if (!before || termsOf(after, "podAffinity").length === 0) return;
+    if (!before || podTermsOf(after, "podAffinity").length === 0) return;
     const key = affinityKeyOf(after);
     state.byAffinity.set(key, (state.byAffinity.get(key) ?? 0) + 1);
   },

@@ -20,8 +20,8 @@ import {
   labelKeysOf,
   namespacesOf,
   type PodAffinityTerm,
+  podTermsOf,
   termSelects,
-  termsOf,
   visibleLabelsOf,
 } from "./pod-terms.ts";
 
@@ -68,7 +68,7 @@ interface PodGroup {
 const podsByLabel = podIndex(indexKeysOf);
 
 const podsAvoiding = podIndex((pod) =>
-  termsOf(pod, "podAntiAffinity").flatMap((term) =>
+  podTermsOf(pod, "podAntiAffinity").flatMap((term) =>
     (indexKeysSelectedBy(term, pod)[0] ?? []).map((indexKey) => `${term.topologyKey} ${indexKey}`),
   ),
 );
@@ -78,7 +78,7 @@ const avoidedKeys: Projection<"Pod", Map<string, Set<string>>> = {
   kind: "Pod",
   empty: () => new Map(),
   change(keys, _before, after) {
-    for (const term of after ? termsOf(after, "podAntiAffinity") : []) {
+    for (const term of after ? podTermsOf(after, "podAntiAffinity") : []) {
       const labelKeys = keys.get(term.topologyKey) ?? new Set();
       keys.set(term.topologyKey, labelKeys);
       for (const key of labelKeysOf(term)) labelKeys.add(key);
@@ -170,7 +170,7 @@ function avoiding(pod: Pod, key: string, labelKeys: ReadonlySet<string>): PodGro
     keys: indexKeysOf(pod).map((indexKey) => `${key} ${indexKey}`),
     includes: (other) =>
       !isSamePod(other, pod) &&
-      termsOf(other, "podAntiAffinity").some(
+      podTermsOf(other, "podAntiAffinity").some(
         (term) => term.topologyKey === key && termSelects(term, other, pod),
       ),
     criteria: { avoiding: visibleLabelsOf(pod, labelKeys) },
@@ -184,7 +184,7 @@ const anyValue: Pick<AffinityDomains, "values" | "signature"> = {
 };
 
 function requiredDomains(pod: Pod, view: View): AffinityDomains[] {
-  const terms = termsOf(pod, "podAffinity");
+  const terms = podTermsOf(pod, "podAffinity");
   if (terms.length === 0) return [];
   const group = selectedBy(terms, pod, view);
   const first = nodesOf(group, view).next();
@@ -218,7 +218,7 @@ function hasPodInAnyDomain(
 /** What required pod affinity and anti-affinity, its own and other pods', ask of a pod's node. */
 export function affinityDomainsOf(pod: Pod, view: View): AffinityDomains[] {
   const antiAffinity: (readonly [string, PodGroup])[] = [
-    ...termsOf(pod, "podAntiAffinity").map(
+    ...podTermsOf(pod, "podAntiAffinity").map(
       (term) => [term.topologyKey, selectedBy([term], pod, view)] as const,
     ),
     ...[...view.project(avoidedKeys)].map(

@@ -18,7 +18,7 @@ export interface PodAffinityTerm {
   readonly topologyKey: string;
 }
 
-export function termsOf(
+export function podTermsOf(
   pod: Pod,
   side: "podAffinity" | "podAntiAffinity",
 ): readonly PodAffinityTerm[] {
@@ -34,7 +34,7 @@ export function isHard({ whenUnsatisfiable }: { readonly whenUnsatisfiable: stri
 export const podsWaitingForOthers = index("Pod", (pod) => {
   const { nodeName, topologySpreadConstraints = [] } = pod.spec;
   const spreads = topologySpreadConstraints.some(isHard);
-  return !nodeName && (spreads || termsOf(pod, "podAffinity").length > 0) ? [ALL] : [];
+  return !nodeName && (spreads || podTermsOf(pod, "podAffinity").length > 0) ? [ALL] : [];
 });
 
 /** A namespace selector is taken to mean the pod's own namespace and those that the term lists. */

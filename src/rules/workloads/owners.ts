@@ -35,11 +35,11 @@ const dependents = allKinds
 export function dependentsOf(view: View, owner: Key): KubeObject[] {
   return [...new Set([owner, withoutGroup(owner)])]
     .flatMap((key) => dependents.flatMap((find) => find(view, key)))
-    .filter((dependent) => referenceTo(owner, dependent));
+    .filter((dependent) => referenceToOwner(owner, dependent));
 }
 
 /** A dependent's reference to an owner. One without an apiVersion matches in any group. */
-export function referenceTo(owner: Key, dependent: KubeObject): OwnerReference | undefined {
+export function referenceToOwner(owner: Key, dependent: KubeObject): OwnerReference | undefined {
   return dependent.metadata.ownerReferences?.find(
     (each) => keyOfOwner(dependent, each) === (each.apiVersion ? owner : withoutGroup(owner)),
   );

@@ -2,7 +2,7 @@
 
 import type { ErrorMeaning } from "./row.ts";
 
-export const attachLimit: ErrorMeaning = {
+export const tooManyDisks: ErrorMeaning = {
   meaning: "the node has as many disks attached as its machine type allows",
   fix: "delete the pod so that it is placed again, with this node cordoned, or use a larger machine type. To keep it from recurring, set the driver's limit of volumes for each node to the real one, which the scheduler reads from the CSINode",
   stage: "attach",

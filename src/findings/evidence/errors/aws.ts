@@ -1,13 +1,13 @@
 // Amazon's EBS and EFS.
 import {
   alreadyAttached,
-  attachLimit,
   badParameter,
   deviceMissing,
   diskMissing,
   machineMissing,
   otherZone,
   throttled,
+  tooManyDisks,
 } from "./advice.ts";
 import { type ErrorRow, ofDriver } from "./row.ts";
 
@@ -103,7 +103,7 @@ function ebs(): ErrorRow[] {
       },
     },
     {
-      ...attachLimit,
+      ...tooManyDisks,
       says: {
         AttachmentLimitExceeded: EBS_CLOUD,
         "Attachment limit exceeded": `${EBS} pkg/driver/controller.go`,

@@ -1,7 +1,6 @@
 // Azure's disks and file shares.
 import {
   alreadyAttached,
-  attachLimit,
   badParameter,
   badSecret,
   deviceMissing,
@@ -9,6 +8,7 @@ import {
   machineMissing,
   otherZone,
   throttled,
+  tooManyDisks,
 } from "./advice.ts";
 import { type ErrorRow, ofDriver } from "./row.ts";
 
@@ -73,7 +73,7 @@ function subscription(): ErrorRow[] {
 function disks(): ErrorRow[] {
   return ofDriver(/disk\.csi\.azure|azure-disk/, [
     {
-      ...attachLimit,
+      ...tooManyDisks,
       says: {
         "maximum number of data disks": `${DISK} test/e2e/testsuites/testsuites.go`,
         "could not find enough disk luns": `${DISK} pkg/azuredisk/azure_controller_common.go`,

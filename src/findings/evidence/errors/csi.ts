@@ -1,5 +1,5 @@
 // The CSI sidecars, and what the status codes of the CSI specification mean for any driver.
-import { alreadyAttached, attachLimit, badParameter, diskMissing } from "./advice.ts";
+import { alreadyAttached, badParameter, diskMissing, tooManyDisks } from "./advice.ts";
 import type { ErrorRow } from "./row.ts";
 
 const PROVISIONER = "kubernetes-csi/external-provisioner@0688604f";
@@ -122,7 +122,7 @@ function statusCodes(): ErrorRow[] {
   const tells = "kind";
   return [
     {
-      ...attachLimit,
+      ...tooManyDisks,
       tells,
       says: {
         "code = ResourceExhausted": GRPC_CODES,

@@ -1,12 +1,12 @@
 // Google's persistent disks and Filestore.
 import {
   alreadyAttached,
-  attachLimit,
   badParameter,
   deviceMissing,
   diskMissing,
   machineMissing,
   throttled,
+  tooManyDisks,
 } from "./advice.ts";
 import { type ErrorRow, ofDriver } from "./row.ts";
 
@@ -73,7 +73,7 @@ function disks(): ErrorRow[] {
       },
     },
     {
-      ...attachLimit,
+      ...tooManyDisks,
       says: { maximum_persistent_disks: "ansible/ansible@599a3a2b test/gce_tests.py" },
     },
     {

@@ -1,11 +1,11 @@
 // Hetzner Cloud.
 import {
   alreadyAttached,
-  attachLimit,
   deviceMissing,
   diskMissing,
   machineMissing,
   throttled,
+  tooManyDisks,
 } from "./advice.ts";
 import { type ErrorRow, ofDriver } from "./row.ts";
 
@@ -39,7 +39,7 @@ export function hetznerErrors(): ErrorRow[] {
       },
     },
     {
-      ...attachLimit,
+      ...tooManyDisks,
       says: {
         "max number of attachments per server reached": `${DRIVER} internal/volumes/service.go`,
       },

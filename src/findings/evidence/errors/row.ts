@@ -1,4 +1,4 @@
-import type { Stage } from "../stage-failure.ts";
+import type { VolumeStage } from "../stage-failure.ts";
 
 export interface ErrorMeaning {
   /** A clause that says what is wrong. */
@@ -14,7 +14,7 @@ export interface ErrorMeaning {
   readonly mayPass?: boolean;
   /** It tells less than a cause: only its `kind`, or only a `symptom`. */
   readonly tells?: "kind" | "symptom";
-  readonly stage?: Stage;
+  readonly stage?: VolumeStage;
   /** The names of the drivers or plugins that it is limited to. */
   readonly driver?: RegExp;
   /** Other systems use the same words, so it does not apply where the driver is unknown. */

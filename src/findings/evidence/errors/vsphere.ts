@@ -1,5 +1,5 @@
 // VMware vSphere.
-import { alreadyAttached, attachLimit, badParameter, machineMissing } from "./advice.ts";
+import { alreadyAttached, badParameter, machineMissing, tooManyDisks } from "./advice.ts";
 import { type ErrorRow, ofDriver } from "./row.ts";
 
 const DRIVER = "kubernetes-sigs/vsphere-csi-driver@bf809025";
@@ -77,7 +77,7 @@ export function vsphereErrors(): ErrorRow[] {
         "Failed to add disk": "cloudfoundry/docs-bosh@f5047277 content/vsphere-cpi-errors.md",
       },
     },
-    { ...attachLimit, says: { TooManyDevices: `${GOVMOMI} vim25/types/types.go` } },
+    { ...tooManyDisks, says: { TooManyDevices: `${GOVMOMI} vim25/types/types.go` } },
     {
       ...machineMissing,
       says: {

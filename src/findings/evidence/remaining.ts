@@ -8,7 +8,7 @@ import { isPending } from "../../rules/indexes.ts";
 import { mountFailures } from "../../rules/mounting.ts";
 import { type CheckContext, memo } from "../finding.ts";
 import { keysOf } from "../origin.ts";
-import type { Stage, StageFailure } from "./stage-failure.ts";
+import type { StageFailure, VolumeStage } from "./stage-failure.ts";
 
 /** What the state shows to be failing for an object, or for the attachments that a pod waits for. */
 export function failuresOf(object: KubeObject, context: CheckContext): readonly StageFailure[] {
@@ -32,7 +32,8 @@ function blockedVolumes({ pod: stored }: StageFailure, context: CheckContext): s
   );
 }
 
-function isBesideRule(failure: StageFailure, context: CheckContext): boolean {
+/** Whether a rule holds the pod back, but not by the volume that fails. */
+function isOfAnotherVolume(failure: StageFailure, context: CheckContext): boolean {
   const blocked = blockedVolumes(failure, context);
   return (
     failure.use !== undefined && blocked.length > 0 && !blocked.includes(failure.use.source.name)
@@ -40,29 +41,30 @@ function isBesideRule(failure: StageFailure, context: CheckContext): boolean {
 }
 
 /** A pod that a rule explains is not left stuck, but another of its volumes may still fail. */
-function stands(failure: StageFailure, context: CheckContext): boolean {
+function remains(failure: StageFailure, context: CheckContext): boolean {
   const { object, sign } = failure;
   return (
-    context.isLeftStuck(object) || (is("Pod", object) && !sign && isBesideRule(failure, context))
+    context.isLeftStuck(object) ||
+    (is("Pod", object) && !sign && isOfAnotherVolume(failure, context))
   );
 }
 
 /** Those of `failuresOf` that keep the object from going on. */
 export function currentFailures(object: KubeObject, context: CheckContext): StageFailure[] {
   return failuresOf(object, context).filter(
-    (failure) => failure.sign?.kind !== "attached-twice" && stands(failure, context),
+    (failure) => failure.sign?.kind !== "two-nodes" && remains(failure, context),
   );
 }
 
-export function standingFailures(stage: Stage, context: CheckContext): StageFailure[] {
-  return context.failures.filter((failure) => failure.stage === stage && stands(failure, context));
+export function remainingFailures(stage: VolumeStage, context: CheckContext): StageFailure[] {
+  return context.failures.filter((failure) => failure.stage === stage && remains(failure, context));
 }
 
 /** Whether the failure is a fault of its own, even if another finding accounts for its pod. */
-export function isStacked(failure: StageFailure, context: CheckContext): boolean {
+export function isSeparateFault(failure: StageFailure, context: CheckContext): boolean {
   const { stage, pod, nodeName } = failure;
   if (!pod) return stage === "provision" && nodeName !== undefined;
   return blockedVolumes(failure, context).length > 0
-    ? isBesideRule(failure, context)
+    ? isOfAnotherVolume(failure, context)
     : failuresOf(pod, context).length > 1;
 }

@@ -1,7 +1,5 @@
-/**
- * Makes up a node that suits a pod, from what the pod and its volumes require of its labels. A plan
- * assumes such a node, and a fix advises one only if it can exist. Upstream: none; a shared helper.
- */
+// Makes up a node that suits a pod, from what the pod and its volumes require of its labels. A plan
+// assumes such a node, and a fix advises one only if it can exist.
 import { topologyScope } from "../../model/drivers.ts";
 import { ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
 import { isAssumed } from "../../model/metadata.ts";
@@ -9,12 +7,12 @@ import { annotation, label, NO_PROVISIONER } from "../../model/names.ts";
 import type { Labels, Node, NodeSelectorTerm, Requirement, Volume } from "../../model/objects.ts";
 import { labelsAsTerm, meets, topologyAsTerms } from "../../model/selectors.ts";
 import { affinityTermsOf } from "../../model/storage.ts";
-import { selectedNodeOf } from "../binding/claim-step.ts";
-import { freeVolumesFor } from "../binding/match.ts";
-import type { Context } from "../context.ts";
-import type { DelayedClaim } from "./delayed-binding.ts";
-import { type PodRequirements, nodeFit } from "./node-fit.ts";
-import { requiredTermsOf } from "./placement.ts";
+import { selectedNodeOf } from "../../rules/binding/claim-step.ts";
+import { freeVolumesFor } from "../../rules/binding/match.ts";
+import type { Context } from "../../rules/context.ts";
+import type { DelayedClaim } from "../../rules/scheduling/delayed-binding.ts";
+import { type PodRequirements, nodeFit } from "../../rules/scheduling/node-fit.ts";
+import { requiredTermsOf } from "../../rules/scheduling/placement.ts";
 
 const NAME = "metadata.name";
 const MAX_ATTEMPTS = 256;

@@ -9,7 +9,7 @@ import { kubectl } from "../words.ts";
 import { multiAttach } from "./index.ts";
 
 /** A single-node volume that the state shows attached to two nodes. A pod needs `other`. */
-export function attachedTwice(
+export function attachedToTwoNodes(
   attachment: Attachment,
   other: Attachment,
   context: CheckContext,
