@@ -133,6 +133,12 @@ function mountsIn(root: Place): Place[] {
   return itemsOf(/volume mounts$/).filter((each) => !others.has(nameOf(each)));
 }
 
+/** A variable such as PGDATA, which picks a folder of a mount. */
+function isDataVariable({ words, value }: Place): boolean {
+  if (words !== "env" || !isMap(value)) return false;
+  return /data/i.test(String(value.name)) && String(value.value).startsWith("/");
+}
+
 /** Whether a resource is itself a disk or a pool of them, whatever claims there are. */
 export function isStorageItself({ kind }: TypeMeta): boolean {
   return storageKinds.test(kind);
@@ -176,7 +182,7 @@ export function storageShapedFields(object: RawObject): Leaves {
   const deciding = storage.every(isReference)
     ? []
     : find(root, ({ words, value }) => decidingWords.test(words) && !isMap(value));
-  return leavesOf([...storage, ...mountsIn(root), ...deciding]);
+  return leavesOf([...storage, ...mountsIn(root), ...find(root, isDataVariable), ...deciding]);
 }
 
 function placesAt(object: RawObject, matches: (field: string) => boolean): Place[] {

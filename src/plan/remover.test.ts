@@ -1,6 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { bound, checked, EBS, snapshot, verdicts } from "../../test/findings/check.ts";
 import { crd } from "../../test/apps.ts";
+import { render } from "../report/render.ts";
+import { argumentsOf } from "./plan.ts";
+import { runPlan } from "./run.ts";
 import { claim, deployment, storageClass } from "../testing/builders.ts";
 
 describe("a previous claim that the plan cannot bind", () => {
@@ -40,6 +43,15 @@ describe("a snapshot that is pruned", () => {
     ["loses nothing if that is retained", [taken, content("Retain")], []],
   ])("%s", async (_name, state, expected) => {
     expect(await verdicts({ state, previous: [written], apply: [] })).toEqual(expected);
+  });
+
+  const sized = { ...taken, status: { ...taken.status, restoreSize: "7Gi" } };
+  test.each([
+    [[sized, content("Delete")], "7Gi DELETED (1 snapshot)"],
+    [[], "an unknown amount possibly deleted (1 snapshot)"],
+  ])("counts as data at risk (%#)", async (state, words) => {
+    const result = await runPlan(...argumentsOf({ state, previous: [written], apply: [] }));
+    expect(await render("text", result, { columns: 200 })).toContain(`Data at risk: ${words}.`);
   });
 });
 

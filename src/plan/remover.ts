@@ -1,4 +1,12 @@
-import { type Id, idOf, type Key, keyOf, keyOfOwner, withoutGroup } from "../model/keys.ts";
+import {
+  type Id,
+  idOf,
+  type Key,
+  keyOf,
+  keyOfOwner,
+  siblingId,
+  withoutGroup,
+} from "../model/keys.ts";
 import { is, kindOf } from "../model/kinds.ts";
 import { controllerOf, isAssumed, isDeleting, withMetadata } from "../model/metadata.ts";
 import type { Claim, KubeObject, Volume } from "../model/objects.ts";
@@ -107,7 +115,12 @@ export class Remover {
       const content = beforeChange.get("VolumeSnapshotContent", name);
       const isEmpty = !name && loaded.get("VolumeSnapshot", idOf(snapshot))?.status !== undefined;
       if (isEmpty || content?.spec.deletionPolicy === "Retain") return [];
-      return { snapshot, content: content && loaded.get("VolumeSnapshotContent", name), removal };
+      const source = snapshot.spec.source?.persistentVolumeClaimName ?? "";
+      const claim = beforeChange.get("PersistentVolumeClaim", siblingId(snapshot, source));
+      const ofClaim = claim && !isAssumed(claim) ? sizeOf(claim, undefined) : "";
+      const size = loaded.get("VolumeSnapshot", idOf(snapshot))?.status?.restoreSize ?? ofClaim;
+      const stored = content && loaded.get("VolumeSnapshotContent", name);
+      return { snapshot, content: stored, size, removal };
     });
   }
 

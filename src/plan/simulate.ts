@@ -4,20 +4,19 @@ import { ObjectDeployers } from "../ecosystem/deployers/object-deployers.ts";
 import { noteProgress } from "../engine/simulation/implicit-assumptions.ts";
 import { inferClaim } from "../engine/simulation/inferred-objects.ts";
 import { watchTies } from "../engine/simulation/one-of-several.ts";
-import { findAbandonedData } from "../findings/data-abandoned/find.ts";
 import { differs, nextAttempt } from "../findings/evidence/next-attempt.ts";
-import { idOf, type Key, keyOf, parseKey } from "../model/keys.ts";
-import { is, isWorkload, kindOf } from "../model/kinds.ts";
+import { idOf, keyOf, parseKey } from "../model/keys.ts";
+import { is, kindOf } from "../model/kinds.ts";
 import { hasSpec } from "../model/metadata.ts";
 import type { Claim, RawObject } from "../model/objects.ts";
 import { withValuesHidden } from "../model/redaction/redact.ts";
 import { release } from "../model/release/release.ts";
-import type { Applier } from "./deploy/applier.ts";
 import type { ChangeRecord } from "./change-record.ts";
 import { SimulatedCluster, type Steering } from "./cluster.ts";
 import { DeployerRun } from "./deploy/deployer-run.ts";
 import { deleteObjects, drainNodes, upgrade } from "./deploy/disruptions.ts";
-import { decodeManifest, podOwnersByKey, type PlanObjects } from "./input/inputs.ts";
+import { dataLeftBehind } from "./deploy/left-behind.ts";
+import { decodeManifest, type PlanObjects } from "./input/inputs.ts";
 import { noteRefusedPrevious, noteRepeatedObjects } from "./not-checked/input.ts";
 import { withOperatorCauses } from "./operators/findings.ts";
 import type { PlanSettings } from "./options.ts";
@@ -102,14 +101,6 @@ export function hasChange({ apply, previous }: PlanObjects, settings: PlanSettin
   return apply.length > 0 || previous !== undefined || hasDisruption(settings);
 }
 
-function refusedAsImmutable({ rejected }: Applier): Set<Key> {
-  const workloads = rejected.filter(
-    ({ object, verdict }) =>
-      isWorkload(object) && verdict.problems.every(({ reason }) => reason === "immutable"),
-  );
-  return new Set(workloads.map(({ object }) => keyOf(object)));
-}
-
 /** Deletes, drains and upgrades; then applies and prunes. The cluster settles after each half. */
 export async function simulateChange(
   cluster: SimulatedCluster,
@@ -147,24 +138,7 @@ export async function simulateChange(
   const { stranded } = run.cascade.context;
 
   const deletedClaims = withOperatorCauses(cluster, remover);
-  const leftBehind = findAbandonedData(
-    cluster.checkContext(),
-    cluster.beforeChange,
-    deletedClaims,
-    {
-      previous: podOwnersByKey(objects.previous),
-      applied: podOwnersByKey(objects.apply),
-      addedResources: objects.apply.filter(
-        (each) =>
-          kindOf(each) === "Other" &&
-          applier.accepted.has(keyOf(each)) &&
-          !cluster.beforeChange.get("Other", idOf(each)),
-      ),
-      unpruned: [...kept.keys()],
-      refused: refusedAsImmutable(applier),
-      isStateRedacted: cluster.isRedacted,
-    },
-  );
+  const leftBehind = dataLeftBehind({ cluster, applier, deletedClaims, kept }, objects);
   const deletedOnApply = findDeletedOnApply(cluster, applier, objects);
   const base = hasChange(objects, settings) ? cluster.beforeChange : cluster.loaded;
   return {

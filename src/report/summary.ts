@@ -1,5 +1,5 @@
 // What all formats share: the totals, and what a short report leaves out.
-import { describeKey, type Key } from "../model/keys.ts";
+import { describeKey, type Key, splitKey } from "../model/keys.ts";
 import { bytesOf, formatBytes } from "../model/quantity.ts";
 import { counted, listed } from "../model/text.ts";
 import { traitsOf } from "../findings/catalogue.ts";
@@ -189,9 +189,16 @@ function totalSize(sizes: readonly string[]): string {
 /** `70Gi DELETED (2 volumes), 5Gi abandoned (1 volume)`; empty if no data is at risk. */
 export function dataAtRisk(rows: readonly ChangeRow[]): string {
   const totals = riskyFates.flatMap((fate) => {
-    const sizes = rows.flatMap(({ data }) => (data?.fate === fate ? data.size : []));
-    if (sizes.length === 0) return [];
-    return `${totalSize(sizes)} ${fateWords[fate]} (${counted(sizes.length, "volume")})`;
+    const atRisk = rows.filter(({ data }) => data?.fate === fate);
+    const isSnapshot = ({ object }: ChangeRow): boolean =>
+      splitKey(object).kind === "VolumeSnapshot";
+    return grouped(atRisk, (row) => (isSnapshot(row) ? "snapshot" : "volume")).map((group) => {
+      // The input may not show a snapshot's size.
+      const sizes = group.map(({ size }) => size);
+      const total = sizes.every(Boolean) ? totalSize(sizes) : "an unknown amount";
+      const noun = isSnapshot(group[0]) ? "snapshot" : "volume";
+      return `${total} ${fateWords[fate]} (${counted(group.length, noun)})`;
+    });
   });
   return totals.join(", ");
 }

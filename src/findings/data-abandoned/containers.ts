@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "../../model/json.ts";
 import type { Container } from "../../model/objects.ts";
-import type { FileTree } from "./paths.ts";
+import { type FileTree, hasSetting } from "./paths.ts";
 import type { DataSetting } from "./settings.ts";
 import { volumeIdOf } from "./sources.ts";
 
@@ -24,7 +24,7 @@ export function imageName({ image = "" }: Container): string {
   return /([^/:@]*)(:[^/@]*)?(@.*)?$/.exec(image)?.[1] ?? image;
 }
 
-function claimMounts({ tree }: ContainerPaths): { path: string; disk: string }[] {
+export function claimMounts({ tree }: ContainerPaths): { path: string; disk: string }[] {
   return [...tree.values()].flatMap(({ path, source }) =>
     source.kind === "claim" ? { path, disk: volumeIdOf(source) } : [],
   );
@@ -55,7 +55,7 @@ export function pairContainers(
   const signsOfRename: (typeof sharesPath)[] = [
     (old, now) => sharesImage(old, now) && sharesPath(old, now),
     (old, now) => isMain(old) && (sharesImage(old, now) || sharesPath(old, now)),
-    (old, now) => isMain(old) && old === before[0] && now === after[0],
+    (old, now) => (isMain(old) || sharesImage(old, now)) && old === before[0] && now === after[0],
   ];
   for (const isRenamed of signsOfRename) {
     for (const old of before.filter((each) => !pairs.has(each)))
@@ -110,8 +110,13 @@ export function hasOtherChanges(
     ({ path: at, source }) => source.kind === "configuration" && !old.tree.has(at),
   );
   if (hasNewConfiguration || old.container.image !== now.container.image) return true;
-  if (old.written && now.written)
-    return !isDeepStrictEqual(settingsOf(old.written), settingsOf(now.written));
+  if (old.written && now.written) {
+    // A ConfigMap may change a setting, though the container's own fields stay.
+    const isTold = now.settings.some(
+      (each) => `${each.path}/`.startsWith(`${path}/`) && !hasSetting(old, each),
+    );
+    return isTold || !isDeepStrictEqual(settingsOf(old.written), settingsOf(now.written));
+  }
   const { env, command, args, workingDir } = now.written ?? now.container;
   const words = JSON.stringify([env, command, args, workingDir]).match(/\/[\w./-]*/g) ?? [];
   return words.some((word) => `${word}/`.startsWith(`${path}/`)) || undefined;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { cluster, EBS, fates, running } from "../../../test/plan-fixtures.ts";
+import { cluster, EBS, fates, faults, running } from "../../../test/plan-fixtures.ts";
 import { redact } from "../../model/redaction/redact.ts";
 import { plan } from "../../plan/plan.ts";
 import { claim, deployment, pod, statefulSet, volume } from "../../testing/builders.ts";
@@ -561,4 +561,160 @@ test("a refused Deployment's paths are compared as they will be once it is creat
   const [finding] = abandoned(await relabelled(["data:/srv:new"]));
   expect(finding.cause).toContain("if the refused Deployment is deleted");
   expect(said(await relabelled(["data:/srv"]))).toEqual([]);
+});
+
+const configMap = (data, name = "settings") => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name },
+  data,
+});
+const WEB = "deployment/default/web";
+
+describe("a data folder that a ConfigMap sets", () => {
+  const imported = (name = "settings") => ({ envFrom: [{ configMapRef: { name }, prefix: "PG" }] });
+  const picked = (name) => ({
+    env: [{ name, valueFrom: { configMapKeyRef: { name: "settings", key: "DATA" } } }],
+  });
+  const withFile = ["data:/srv", "config:/etc/app"];
+  const change = (before, after, mounts, more) =>
+    plan({
+      previous: [configMap(before), ...app(mounts, more)],
+      apply: [configMap(after), ...app(mounts, more)],
+    });
+
+  test.each([
+    ["through envFrom", "DATA", "@", ["data:/srv"], imported()],
+    ["through a key", "DATA", "@", ["data:/srv"], picked("DATA_DIR")],
+    ["in a subPathExpr", "DATA", "@", ["data:/srv:$(DIR)"], picked("DIR")],
+    ["in a properties file", "a.cfg", "port=1\r\ndataDir=@\r\n", withFile],
+    ["in YAML", "a.yaml", 'storage:\n  dbPath: "@"\n', withFile],
+    ["in a file that is mounted alone", "a.conf", "dir @", ["data:/srv", "config:/a:a.conf"]],
+  ])("is followed %s", async (_name, key, text, mounts, more) => {
+    const [before, after] = ["/srv/a", "/srv/b"].map((dir) => ({ [key]: text.replace("@", dir) }));
+    const report = await change(before, after, mounts, more);
+    expect(said(report)).toEqual([expect.stringMatching(/^warning Deployment default\/web /)]);
+    expect(report.changes).toMatchObject([
+      { object: WEB, detail: expect.stringContaining("changed ConfigMap") },
+    ]);
+    expect(said(await change(before, { ...before, other: "1" }, mounts, more))).toEqual([]);
+  });
+
+  test.each([
+    ["a comment", "# dataDir=@", withFile],
+    ["a web server's root", "root @;", withFile],
+    ["logs", "data_log_dir: @", withFile],
+    ["a script", "#!/bin/sh\nDATA_DIR=@", withFile],
+    ["a file that is not mounted", "dataDir=@", ["data:/srv", "config:/a:other"]],
+    ["a file that a flag overrides", "dataDir=@", withFile, { args: ["--data=/srv/a"] }],
+  ])("is not read from %s", async (_name, text, mounts, more) => {
+    const [before, after] = ["/srv/a", "/srv/b"].map((dir) => ({ a: text.replace("@", dir) }));
+    expect(faults(await change(before, after, mounts, more))).toEqual([]);
+  });
+
+  test("is not taken over by another of its name that stays", async () => {
+    const [both, one] = ["dir: /srv/a\ndir: /srv/b", "dir: /srv/b"].map((a) => ({ a }));
+    expect(faults(await change(both, one, withFile))).toEqual([]);
+  });
+
+  test("is followed to a generated name, and reported at the ConfigMap", async () => {
+    const side = (name, DATA) => [configMap({ DATA }, name), ...app(["data:/srv"], imported(name))];
+    const report = await plan({ previous: side("a", "/srv/a"), apply: side("b", "/srv/b") });
+    expect(faults(report)).toEqual(["warning data-abandoned configmap/default/b"]);
+  });
+
+  test("is followed where only the state has the workload", async () => {
+    const state = [...(await stateOf(app(withFile))), configMap({ a: "dir /srv/a" })];
+    expect(said(await plan({ state, apply: [configMap({ a: "dir /srv/b" })] }))).toHaveLength(1);
+  });
+
+  test("is taken to be unchanged if only one side shows the ConfigMap", async () => {
+    const manifests = app(["data:/srv:$(DIR)"], picked("DIR"));
+    const apply = [configMap({ DATA: "a" }), ...manifests];
+    expect(faults(await plan({ previous: manifests, apply }))).toEqual([]);
+  });
+
+  test("makes a mount that moves with it a note", async () => {
+    const side = (DATA) => [configMap({ DATA }), ...app([`data:${DATA}`], imported())];
+    expect(said(await plan({ previous: side("/srv"), apply: side("/opt") }))).toEqual([
+      expect.stringMatching(/^note/),
+    ]);
+  });
+
+  test("is never read from a Secret", async () => {
+    const side = (DATA) => [
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "settings" }, data: { DATA } },
+      ...app(["data:/srv"], { envFrom: [{ secretRef: { name: "settings" } }] }),
+    ];
+    expect(faults(await plan({ previous: side("/srv/a"), apply: side("/srv/b") }))).toEqual([]);
+  });
+});
+
+describe("what a plan cannot read", () => {
+  const told = (value, more) => ({ env: [{ name: "DATA_DIR", value }], ...more });
+
+  test.each([
+    ["out of another mount of a claim", "data:/www:html", [`warning not-checked ${WEB}`]],
+    ["out of an emptyDir", "scratch:/www", []],
+    ["beside another mount of a claim", "data:/conf:conf", []],
+  ])("a mount that moves with its variable %s is a note", async (_name, other, expected) => {
+    const side = (path) => app([other, `data:${path}:data`], told(path));
+    const report = await plan({ previous: side("/www/data"), apply: side("/srv") });
+    expect(said(report)).toEqual([expect.stringMatching(/^note .* at \/srv/)]);
+    expect(faults(report)).toEqual(expected);
+  });
+
+  test.each([
+    ["is added", {}, told("/srv/a"), 1],
+    ["is dropped", told("/srv/a"), {}, 1],
+    ["names the mount's own path", {}, told("/srv"), 0],
+    ["lies on no claim", {}, told("/tmp/a"), 0],
+    ["comes with a new image", {}, told("/srv/a", { image: "ledger:2" }), 0],
+    ["replaces a flag", { args: ["--store=/srv/a"] }, told("/srv/a"), 0],
+  ])("a data folder's setting that %s", async (_name, before, after, count) => {
+    const [previous, apply] = [before, after].map((more) => app(["data:/srv"], more));
+    expect(faults(await plan({ previous, apply }))).toEqual(
+      Array(count).fill(`warning not-checked ${WEB}`),
+    );
+  });
+});
+
+describe("several changes at once", () => {
+  const db = (mounts, more) => container(mounts, { name: "db", image: "db:1", ...more });
+  const backup = container(["data:/backup"], { name: "backup", image: "tar:1" });
+  const idle = (text, replicas) =>
+    set("db", { replicas, spec: { containers: [container([text])] } });
+
+  test.each([
+    ["a longer name and a new path", [set("db")], [set("db-primary", { path: "/db" })]],
+    ["those and a new image", [set("db")], [set("db-primary", { path: "/db", image: "pg:1" })]],
+    ["a shorter name and no mount", [set("db-primary")], [web(podSpec([db([])]), "db")]],
+    [
+      "a renamed container that loses its mount to a sidecar",
+      [...claims, web(podSpec([db(["data:/srv"]), backup]))],
+      [...claims, web(podSpec([db([], { name: "pg" }), backup]))],
+    ],
+    [
+      "a container that becomes a StatefulSet",
+      [...claims, web(podSpec([container([]), db(["data:/var/lib/db"])]))],
+      [...app([]), set("store")],
+    ],
+    ["a first replica and a subPath", [idle("data:/srv", 0)], [idle("data:/srv:a", 1)]],
+    ["a new name and an invalid manifest", [set("db")], [set("pg", { replicas: -1 })]],
+    ["a subPath and an invalid manifest", [idle("data:/srv", 1)], [idle("data:/srv:a", -1)]],
+  ])("%s is a warning", async (_name, previous, apply) => {
+    expect(said(await plan({ previous, apply }))).toEqual([expect.stringMatching(/^warning/)]);
+  });
+
+  test.each([
+    ["a first replica", [idle("data:/srv", 0)], [idle("data:/srv", 1)]],
+    ["an invalid manifest", [set("db")], [set("db", { replicas: -1 })]],
+    [
+      "a sidecar that goes while another workload comes",
+      [...claims, web(podSpec([container([]), backup]))],
+      [...app([]), set("store")],
+    ],
+  ])("%s is none", async (_name, previous, apply) => {
+    expect(said(await plan({ previous, apply }))).toEqual([]);
+  });
 });

@@ -1,19 +1,20 @@
 // Follows the data to the path: compares what each container sees before and after a change.
-import { isDeepStrictEqual } from "node:util";
-import { type Id, idOf, type Key, keyOf, siblingId } from "../../model/keys.ts";
+import { type Id, idOf, type Key, keyFor, keyOf, siblingId } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
-import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
-import { getByKey, isMissing } from "../../model/view.ts";
+import type { Claim } from "../../model/objects.ts";
+import type { Release } from "../../model/release/release.ts";
+import { isMissing } from "../../model/view.ts";
 import { podsOfClaim } from "../../rules/indexes.ts";
 import { ordinalOf } from "../../rules/workloads/stateful-set.ts";
 import { hasUser } from "../claim-users.ts";
 import type { DeletedClaim } from "../data-deleted/index.ts";
 import type { DiskFate } from "../disk-fate.ts";
 import type { CheckContext } from "../finding.ts";
+import type { NotChecked } from "../not-checked/index.ts";
 import { mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers } from "./clients.ts";
-import { type ContainerPaths, pairContainers } from "./containers.ts";
+import { claimMounts, type ContainerPaths, pairContainers } from "./containers.ts";
 import { changedData, type PathChange, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, type Reason, reasonFor, severityOf } from "./reasons.ts";
 import { type Replacement, replacedByResources } from "./resources.ts";
@@ -26,20 +27,14 @@ import {
 } from "./replicas.ts";
 import { sourcesOn, type User, volumeIdOf } from "./sources.ts";
 import { findSuccessors, type Profile, type Succession } from "./successors.ts";
-import { affectedUsers, type Before, droppedFromRelease, unprunedWorkloads } from "./users.ts";
-
-/** The manifests show what a dump leaves out: containers' environments and commands. */
-export interface Manifests {
-  readonly previous: ReadonlyMap<Key, KubeObject>;
-  readonly applied: ReadonlyMap<Key, KubeObject>;
-  /** The custom resources that the change adds, as written. */
-  readonly addedResources: readonly RawObject[];
-  /** What the manifests drop, and the deployer leaves in the cluster. */
-  readonly unpruned: readonly Key[];
-  /** The workloads that the API server refuses for their immutable fields. */
-  readonly refused: ReadonlySet<Key>;
-  readonly isStateRedacted: boolean;
-}
+import { defaultNotKnown, movedOutOfVolume } from "./unknown-outcomes.ts";
+import {
+  affectedUsers,
+  type Before,
+  droppedFromRelease,
+  type Manifests,
+  unprunedWorkloads,
+} from "./users.ts";
 
 export interface AbandonedData {
   readonly paths: readonly AbandonedPath[];
@@ -49,6 +44,7 @@ export interface AbandonedData {
   readonly abandoned: readonly Claim[];
   /** Other bound claims that stay, though the change takes their last user away. */
   readonly unused: readonly Claim[];
+  readonly notChecked: readonly NotChecked[];
 }
 
 interface Change {
@@ -57,6 +53,9 @@ interface Change {
   /** Of the disks of the deleted claims. */
   readonly fates: ReadonlyMap<Id, DiskFate>;
   readonly refused: ReadonlySet<Key>;
+  readonly unlisted: ReadonlySet<Key>;
+  /** Filled while the paths are compared. */
+  readonly notChecked: NotChecked[];
 }
 
 /** Where a node keeps its devices, sockets, settings and logs. */
@@ -68,9 +67,12 @@ function holdsData({ source, isReadOnly }: SourcedMount, user: User, change: Cha
   if (kind === "hostPath") return !is("DaemonSet", user) && !systemPath.test(root);
   if (kind !== "claim") return kind === "inline";
   if (claim) return mayHoldData(claim, change.context);
-  const { view } = change.context;
   const isAssumedBefore = change.start.get("PersistentVolumeClaim", claimId) !== undefined;
-  return isAssumedBefore || view.presence("PersistentVolumeClaim", claimId) === "unknown";
+  const coverage = change.context.view.coverage("PersistentVolumeClaim", user.metadata.namespace);
+  const isUnlisted = [keyFor("PersistentVolumeClaim", claimId), keyOf(user)].some((key) =>
+    change.unlisted.has(key),
+  );
+  return isAssumedBefore || coverage === "unknown" || (coverage === "shown" && isUnlisted);
 }
 
 /** Whether another finding says it all: the data is deleted, or the pod cannot start. */
@@ -113,7 +115,10 @@ function* abandonedPaths(
     ];
     for (const [oldContainer, container] of pairContainers(before, after)) {
       const matters = (mount: SourcedMount): boolean => holdsData(mount, old.user, change);
-      for (const path of changedData(oldContainer, container, matters)) {
+      const changes = changedData(oldContainer, container, matters);
+      const unknown = defaultNotKnown(now.user, [oldContainer, container], changes, matters);
+      if (unknown && !isDoubtful) change.notChecked.push(unknown);
+      for (const path of changes) {
         const reason = reasonFor(path, change.start);
         if (isReportedElsewhere(path, reason, change)) continue;
         yield {
@@ -123,6 +128,7 @@ function* abandonedPaths(
           user: now.user,
           candidates,
           isDoubtful,
+          isSplit: old.only !== undefined,
           isRefused: change.refused.has(keyOf(now.user)),
           oldContainer,
           container,
@@ -147,15 +153,20 @@ function unusedClaims(users: readonly User[], { context, start, fates }: Change)
   return unused;
 }
 
-/** The way past a refusal is to delete the workload and create it again, so its new mounts matter. */
-function refusedWorkloads(
-  start: Before,
-  { previous, applied, refused }: Manifests,
-): [User, User][] {
-  return [...refused].flatMap((key): [User, User][] => {
-    const [old, now] = [getByKey(start, key), applied.get(key)];
-    return !old || isDeepStrictEqual(previous.get(key), now) ? [] : [[old as User, now as User]];
-  });
+/** The containers that leave a user which stays, if their claims leave it too. */
+function leavingContainers(old: Version, now: Version, release: Release): Version[] {
+  const [before, after] = [firstReplica(old, release), firstReplica(now, release)];
+  const pairs = pairContainers(before, after);
+  const mounted = new Set(after.flatMap(claimMounts).map(({ disk }) => disk));
+  const names = before
+    .filter((each) => !each.isInit && !pairs.has(each))
+    .filter((each) => claimMounts(each).some(({ disk }) => !mounted.has(disk)))
+    .map(({ container }) => container.name);
+  return names.length > 0 ? [{ ...old, only: new Set(names) }] : [];
+}
+
+function firstReplica(version: Version, release: Release): ContainerPaths[] {
+  return containerPathsOf(version, ordinalsOfUser(version.user, release)[0] ?? 0);
 }
 
 /** Finds each path at which a workload, or the one that replaces it, no longer sees its data. */
@@ -165,14 +176,12 @@ export function findAbandonedData(
   deleted: readonly DeletedClaim[],
   manifests: Manifests,
 ): AbandonedData {
-  const { previous, applied, refused, isStateRedacted } = manifests;
+  const { previous, applied, configMaps, refused, unlisted, isStateRedacted } = manifests;
   const { view, release } = context;
   const fates = new Map(deleted.map(({ claim, fate }) => [idOf(claim), fate]));
-  const change = { context, start, fates, refused };
+  const change: Change = { context, start, fates, refused, unlisted, notChecked: [] };
   const isClaimRecreated = [...fates.keys()].some((id) => view.get("PersistentVolumeClaim", id));
-  const affected = affectedUsers(start, view, manifests, isClaimRecreated);
-  const { removed, added } = affected;
-  const changed = affected.changed.filter(([, now]) => !refused.has(keyOf(now)));
+  const { changed, removed, added } = affectedUsers(start, view, manifests, isClaimRecreated);
 
   const gone = new Set([
     ...removed,
@@ -184,20 +193,26 @@ export function findAbandonedData(
     const manifest = (side === "after" && applied.get(keyOf(user))) || previous.get(keyOf(user));
     const isWhole = !isStateRedacted && !user.metadata.ownerReferences;
     const written = (manifest as User | undefined) ?? (isWhole ? user : undefined);
-    return { user, written, sourceOf: sources[side] };
+    return { user, written, sourceOf: sources[side], configMaps: configMaps[side] };
   };
   const profile = (each: Version): Version & Profile => ({
     ...each,
-    containers: containerPathsOf(each, ordinalsOfUser(each.user, release)[0] ?? 0),
+    containers: firstReplica(each, release),
   });
-  const staying = [...changed, ...refusedWorkloads(start, manifests)].map(
+  const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,
   );
+  const lacksSuccessor = [
+    ...[...gone].map((each) => version(each, "before")),
+    ...staying.flatMap(([old, now]) =>
+      added.length > 0 ? leavingContainers(old, now, release) : [],
+    ),
+  ];
   const successions: Succession<Version>[] = [
     ...staying.map(([old, now]) => ({ old, candidates: [now], isDoubtful: false })),
     ...findSuccessors(
-      [...gone].map((each) => profile(version(each, "before"))),
-      gone.size > 0 ? added.map((each) => profile(version(each, "after"))) : [],
+      lacksSuccessor.map(profile),
+      lacksSuccessor.length > 0 ? added.map((each) => profile(version(each, "after"))) : [],
     ),
   ];
   const paths = successions.flatMap((each) => [...abandonedPaths(each, change)]);
@@ -232,5 +247,6 @@ export function findAbandonedData(
     replaced,
     abandoned: [...abandoned.values()],
     unused: [...unused.values()],
+    notChecked: [...paths.flatMap((each) => movedOutOfVolume(each) ?? []), ...change.notChecked],
   };
 }

@@ -17,13 +17,14 @@ export const dataAbandoned = defineFinding({
 
 /** Who is left without the data. An unclear successor is never guessed. */
 function subjectOf(
-  { oldUser, user, candidates, isDoubtful }: AbandonedPath,
+  { oldUser, user, candidates, isDoubtful, isSplit, oldContainer }: AbandonedPath,
   outcome: string,
 ): { readonly message: string; readonly preface?: string; readonly named: Key[] } {
   const named = candidates.slice(0, MAX_NAMED).map((each) => keyOf(each.user));
+  const old = `${isSplit ? `container ${oldContainer.container.name} of ` : ""}${describe(oldUser)}`;
   if (candidates.length === 1) {
     const isRenamed = keyOf(oldUser) !== keyOf(user) && !oldUser.metadata.ownerReferences;
-    const preface = `It ${isDoubtful ? "may take" : "takes"} the place of ${describe(oldUser)}, which is no longer deployed.`;
+    const preface = `It ${isDoubtful ? "may take" : "takes"} the place of ${old}, which is no longer deployed.`;
     return {
       message: `${describe(user)} ${outcome}`,
       preface: isRenamed ? preface : undefined,
@@ -33,7 +34,7 @@ function subjectOf(
   const others = candidates.length - named.length;
   const choices = [...named.map(describeKey), ...(others > 0 ? [`${others} more`] : [])];
   return {
-    message: `the successor of ${describe(oldUser)}, ${choices.join(" or ")}, ${outcome}`,
+    message: `the successor of ${old}, ${choices.join(" or ")}, ${outcome}`,
     preface: `The input does not show which of them should have the data. In ${describe(user)}, for example:`,
     named,
   };
@@ -65,7 +66,8 @@ function detailsOf(
   const at =
     candidates.length > 1
       ? fieldOf(oldUser)
-      : fieldOf(user, reason === "new-claim" ? undefined : field);
+      : (path.setting?.now.inConfigMap ??
+        fieldOf(user, reason === "new-claim" ? undefined : field));
   const claims = [was, now].flatMap((place) => place?.mount.source.claimId ?? []);
   const inline = [was, now].find((place) => place && !place.mount.source.claimId);
   return {
@@ -75,9 +77,9 @@ function detailsOf(
     message,
     cause: () => {
       const rest = [...others].filter((each) => each !== nameOf(path));
+      const recreation = keyOf(oldUser) === keyOf(user) ? "deleted and created again, or " : "";
       const refusal =
-        path.isRefused &&
-        `This follows if the refused ${path.user.kind} is deleted and created again.`;
+        path.isRefused && `This follows if the refused ${user.kind} is ${recreation}corrected.`;
       return [
         refusal,
         preface,

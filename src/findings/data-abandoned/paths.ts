@@ -36,7 +36,7 @@ export interface PathChange {
   readonly setting?: { readonly was: DataSetting; readonly now: DataSetting };
 }
 
-function placeAt(tree: FileTree, path: string): Place | undefined {
+export function placeAt(tree: FileTree, path: string): Place | undefined {
   const mount = mountAt(tree, path);
   return mount && { path, mount, below: posix.relative(mount.path, path) };
 }
@@ -46,7 +46,7 @@ export function folderOf({ mount, below }: Pick<Place, "mount" | "below">): stri
   return joinPath(mount.source.root, mount.subPath, below);
 }
 
-function isSameData(one: Place | undefined, other: Place): boolean {
+export function isSameData(one: Place | undefined, other: Place): boolean {
   return one?.mount.source.disk === other.mount.source.disk && folderOf(one) === folderOf(other);
 }
 
@@ -109,6 +109,10 @@ interface Program {
   readonly settings: readonly DataSetting[];
 }
 
+export function hasSetting({ settings }: Program, { name, path }: DataSetting): boolean {
+  return settings.some((each) => each.name === name && each.path === path);
+}
+
 /**
  * As `changedPaths`, and each setting that no longer leads to the data that it did. A mount that
  * has only moved is harmless or not by what its settings do, so such a setting takes its place.
@@ -121,12 +125,18 @@ export function changedData(
   const ofMounts = changedPaths(before.tree, after.tree, holdsData);
   const ofSettings = before.settings.flatMap((setting): PathChange[] => {
     const was = placeAt(before.tree, setting.path);
+    if (!was || !holdsData(was.mount)) return [];
     const same = after.settings.filter(({ name }) => name === setting.name);
-    const [first] = same;
-    if (!was || !first || !holdsData(was.mount)) return [];
-    if (same.some(({ path }) => isSameData(placeAt(after.tree, path), was))) return [];
+    const overriding = after.settings.filter(({ isInFile }) => setting.isInFile && !isInFile);
+    const leadsToData = ({ path }: DataSetting): boolean =>
+      isSameData(placeAt(after.tree, path), was);
+    if ([...same, ...overriding].some(leadsToData)) return [];
     if (ofMounts.some((each) => each.was.mount === was.mount && !each.movedTo)) return [];
-    return [{ was, now: placeAt(after.tree, first.path), setting: { was: setting, now: first } }];
+    // Of several with one name, those that stay do not take the place of one that goes.
+    const now =
+      same.find(({ path }) => path === setting.path) ??
+      same.find((each) => !hasSetting(before, each));
+    return now ? [{ was, now: placeAt(after.tree, now.path), setting: { was: setting, now } }] : [];
   });
   const isReplaced = ({ was }: PathChange): boolean =>
     ofSettings.some((each) => each.was.mount === was.mount);

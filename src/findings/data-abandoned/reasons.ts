@@ -37,7 +37,9 @@ export interface AbandonedPath extends PathChange {
   readonly isDoubtful: boolean;
   readonly oldContainer: ContainerPaths;
   readonly container: ContainerPaths;
-  /** The API server refuses the new workload, so this is what follows once it is created again. */
+  /** The old user stays, and only some of its containers leave it. */
+  readonly isSplit: boolean;
+  /** The API server refuses the new workload, so this is what follows once it is accepted. */
   readonly isRefused: boolean;
   readonly isClaimKept: boolean;
   /** The pod still mounts some part of the old volume. */

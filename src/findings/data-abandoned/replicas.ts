@@ -5,6 +5,7 @@ import type { Release } from "../../model/release/release.ts";
 import { mountsOf, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { eachOrdinal, ordinalsOf, volumesFor } from "../../rules/workloads/stateful-set.ts";
 import { podSpecField, podSpecOf, templateOf } from "../../rules/workloads/template.ts";
+import { type ConfigMapData, configEntries, filesOf, variablesOf } from "./config-maps.ts";
 import type { ContainerPaths } from "./containers.ts";
 import { dataSettingsOf } from "./settings.ts";
 import type { SourceOf, User } from "./sources.ts";
@@ -15,6 +16,9 @@ export interface Version {
   /** The user with its containers' environments and commands, if the input has them. */
   readonly written: User | undefined;
   readonly sourceOf: SourceOf;
+  readonly configMaps: ConfigMapData;
+  /** It stands for these containers alone, which leave a user that stays. */
+  readonly only?: ReadonlySet<string>;
 }
 
 /** Only a StatefulSet's replicas differ. One that is scaled to zero will come back with its first. */
@@ -64,25 +68,29 @@ function containersByName(user: User | undefined): Map<string, Container> {
 
 /** Where a container's variables are not known, they are taken to be defined as in `other`. */
 export function containerPathsOf(
-  { user, written, sourceOf }: Version,
+  { user, written, sourceOf, configMaps, only }: Version,
   ordinal: number,
   other?: User,
 ): ContainerPaths[] {
   const volumes = new Map(volumesOf(user, ordinal).map((each) => [each.name, each]));
   const [own, others] = [containersByName(written), containersByName(other)];
   const podFields: PodFields = (fieldPath) => podFieldsOf(user, ordinal)(fieldPath);
+  const entriesOf = configEntries(user, configMaps);
   return (["containers", "initContainers"] as const).flatMap((list) =>
-    (podSpecOf(user)[list] ?? []).map((container, at) => {
+    (podSpecOf(user)[list] ?? []).flatMap((container, at) => {
       const { name } = container;
-      const env =
-        own.get(name)?.env ?? (others.get(name) ?? [...others.values()][at] ?? container).env;
-      const mounts = mountsOf({ ...container, env }, volumes, podFields);
+      if (only && !only.has(name)) return [];
       const inManifest = own.get(name);
+      const withEnv = inManifest ?? others.get(name) ?? [...others.values()][at] ?? container;
+      const env = variablesOf(withEnv, entriesOf);
+      const mounts = mountsOf({ ...container, env }, volumes, podFields);
+      const isInit = list === "initContainers";
+      const files = mounts.flatMap((mount) => filesOf(mount, entriesOf));
       return {
         container,
         written: inManifest,
-        settings: inManifest && list === "containers" ? dataSettingsOf(inManifest, podFields) : [],
-        isInit: list === "initContainers",
+        settings: inManifest && !isInit ? dataSettingsOf(inManifest, env, files, podFields) : [],
+        isInit,
         field: `${podSpecField(user)}.${list}[${at}]`,
         tree: new Map(
           mounts.map((mount) => [mount.path, { ...mount, source: sourceOf(mount.volume, user) }]),

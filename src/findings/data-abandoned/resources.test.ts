@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { verdicts } from "../../../test/findings/check.ts";
 import { resourceOf } from "../../../test/operators.ts";
+import { fates } from "../../../test/plan-fixtures.ts";
+import { plan } from "../../plan/plan.ts";
 import { claim, deployment, statefulSet } from "../../testing/builders.ts";
 
 const running = (image) => ({
@@ -51,4 +53,19 @@ test.each([
 test("an operator's resource that is left running is followed to its successor", async () => {
   expect(await verdicts({ previous: [marked], apply: [renamed] })).toEqual(abandoned);
   expect(await verdicts({ previous: [marked], apply: [] })).toEqual([]);
+  expect(fates(await plan({ previous: [marked], apply: [renamed] }))).toEqual([
+    "db-1 abandoned 5Gi",
+  ]);
+});
+
+test.each([
+  ["without its claim is not checked", [], ["warning not-checked"]],
+  ["with its claim is no loss", ["data"], []],
+])("a Rollout that makes way for a Deployment %s", async (_name, claims, expected) => {
+  const volumes = claims.map((name) => ({ name, persistentVolumeClaim: { claimName: name } }));
+  const containers = [{ name: "main", image: "web:2" }];
+  const previous = [claim("data"), rollout({ persistentVolumeClaim: { claimName: "data" } })];
+  const workload = { strategy: { type: "Recreate" } };
+  const apply = [claim("data"), deployment("site", { workload, spec: { containers, volumes } })];
+  expect(await verdicts({ previous, apply })).toEqual(expected);
 });

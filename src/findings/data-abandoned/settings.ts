@@ -1,34 +1,51 @@
-// The variables and flags that tell a program where in a volume it keeps its data, such as PGDATA.
-import { isMap } from "../../model/json.ts";
+// The variables, flags and lines of configuration that tell a program where it keeps its data, such as PGDATA.
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
+import type { ConfigEntry, Origin, Variable } from "./config-maps.ts";
 
-export interface DataSetting {
-  /** `PGDATA` or `--storage.tsdb.path`. */
+/** The image's default has no origin. */
+export interface DataSetting extends Origin {
+  /** `PGDATA`, `--storage.tsdb.path` or `dataDir`. */
   readonly name: string;
   /** The path with its `$(NAME)`s, whose values may be secret. */
   readonly written: string;
   readonly path: string;
-  /** Where the container has it. Undefined for the image's default. */
-  readonly field: string | undefined;
+  /** It is a line of a file, which a variable or a flag may override. */
+  readonly isInFile?: boolean;
 }
 
 const dataName = /data|stor(age|e)|db|wal|(dir|dirs|directory|folder|path|root|[_.-]home)$/i;
 /** What a program makes again, only reads, or must not show. Kafka's `log.dirs` is its data. */
 const otherName =
   /log(?!.dirs)|te?mp|cache|conf|cert|tls|ssl|key|pass|secret|token|pid|sock|plugin|script|init|import|backup|(^|_)(bin|lib|library|class|python|node|go)_?path$|^path$/i;
+/** A file has many more paths than a command line, so fewer names count there. */
+const dataNameInFile = /data|stor(age|e)|db|wal|^(log.)?dirs?$|^directory$/i;
+/** It names the one folder with all of a program's data. */
+const mainFolderName = /^(pgdata|(--?|[a-z]+_)?data[_.-]?(dir|directory|path))$/i;
 const pathText = /^(\/|\$\()[\w./@+$()-]*$/;
 const flag = /(?:^|\s)(--?[a-z][\w.-]*)(?:=|\s+)["']?([/$][^\s"';]*)/gi;
+/** `name=/path`, `name: /path` or `name /path`, alone on its line. */
+const fileLine = /^[ \t]*"?([a-z][\w.-]*)"?[ \t=:]+["']?(\/[\w./@+-]*)["']?[,;]?[ \t]*$/gim;
 
 /** Source: docker-library/postgres@03e18d6 17/bookworm/Dockerfile */
 const POSTGRES_DEFAULT = "/var/lib/postgresql/data";
 
-export function dataSettingsOf(container: Container, podFields: PodFields): DataSetting[] {
-  const { env, command, args, volumeMounts = [] } = container;
-  const variables = (Array.isArray(env) ? env : []).flatMap((each, at) =>
-    isMap(each)
-      ? { name: String(each.name), written: String(each.value), field: `env[${at}]` }
-      : [],
+function settingsIn({ key, value, at }: ConfigEntry): Omit<DataSetting, "path">[] {
+  if (key.endsWith(".sh") || value.startsWith("#!")) return [];
+  return Array.from(value.matchAll(fileLine)).flatMap(([, name = "", written = ""]) =>
+    dataNameInFile.test(name) ? { name, written, inConfigMap: at, isInFile: true } : [],
+  );
+}
+
+export function dataSettingsOf(
+  container: Container,
+  env: Variable[],
+  files: readonly ConfigEntry[],
+  podFields: PodFields,
+): DataSetting[] {
+  const { command, args, volumeMounts = [] } = container;
+  const variables = [...new Map(env.map((each) => [each.name, each])).values()].map(
+    ({ name, value, field, inConfigMap }) => ({ name, written: String(value), field, inConfigMap }),
   );
   const flags = Object.entries({ command, args }).flatMap(([field, words]) =>
     Array.from([words].flat().join(" ").matchAll(flag), ([, name = "", written = ""]) => ({
@@ -40,14 +57,16 @@ export function dataSettingsOf(container: Container, podFields: PodFields): Data
   const usesDefault =
     volumeMounts.some(({ mountPath }) => joinPath(mountPath) === POSTGRES_DEFAULT) &&
     !variables.some(({ name }) => name === "PGDATA");
-  const defaults = usesDefault
-    ? [{ name: "PGDATA", written: POSTGRES_DEFAULT, field: undefined }]
-    : [];
-  const expand = expanderOf(container, podFields);
-  return [...variables, ...flags, ...defaults].flatMap((each) => {
+  const defaults = usesDefault ? [{ name: "PGDATA", written: POSTGRES_DEFAULT }] : [];
+  const expand = expanderOf({ ...container, env }, podFields);
+  return [...variables, ...flags, ...defaults, ...files.flatMap(settingsIn)].flatMap((each) => {
     const isData =
       dataName.test(each.name) && !otherName.test(each.name) && pathText.test(each.written);
     const path = isData ? expand(each.written) : "";
     return path.startsWith("/") ? { ...each, path: joinPath(path) } : [];
   });
+}
+
+export function namesMainFolder({ name, isInFile }: DataSetting): boolean {
+  return !isInFile && mainFolderName.test(name);
 }

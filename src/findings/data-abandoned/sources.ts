@@ -114,7 +114,12 @@ export function sourcesOn(
         ? ofClaim(siblingId(user, volume.persistentVolumeClaim.claimName))
         : inlineSource(volume, user, release);
   return {
-    before: sourceOf((id) => claimSource(id, before, release)),
+    before: sourceOf((id) => {
+      const old = claimSource(id, before, release);
+      if (before.get("PersistentVolumeClaim", id)) return old;
+      const { disk, root } = claimSource(id, after, release);
+      return { ...old, disk, root };
+    }),
     after: sourceOf((id) => {
       const [old, now] = [claimSource(id, before, release), claimSource(id, after, release)];
       const wasThere = old.claim

@@ -25,6 +25,8 @@ export interface Succession<T> {
 interface Facts {
   readonly namespace: string | undefined;
   readonly name: string;
+  /** Equal if one name is the other with a word added, as `db` and `db-primary` are. */
+  readonly stem: string;
   /** A Job does not take the place of a server. */
   readonly isJob: boolean;
   readonly role: string;
@@ -58,6 +60,9 @@ const likenesses: readonly Likeness[] = [
     same: ["isJob", "namespace", "container", "image"],
     isWeak: ({ isJob }, isNamedAlike) => isJob || !isNamedAlike,
   },
+  { same: ["isJob", "namespace", "stem", "image"] },
+  { same: ["isJob", "namespace", "stem", "container"], isWeak: ({ isJob }) => isJob },
+  { same: ["isJob", "disk"], isWeak: () => true },
   // One database in place of another, such as MySQL for MariaDB.
   { same: ["isJob", "namespace", "role"], isWeak: () => true },
 ];
@@ -68,9 +73,18 @@ function factsOf({ user, containers }: Profile, isOld: boolean): Facts[] {
   const isJob = is("Job", user) || is("CronJob", user);
   // Without a role, a user is like no other.
   const role = rolesOf(user).join() || `${isOld}`;
-  return containers.flatMap(({ container, tree, isInit }) => {
-    const image = isInit ? `${name} ${imageName(container)}` : imageName(container);
-    const shared = { namespace, name, isJob, role, container: container.name, image };
+  const shorter = name.replace(/-[^-]*$/, "");
+  const [short, long] = isOld ? [name, shorter] : [shorter, name];
+  const facts = containers.flatMap(({ container, tree, isInit }) => {
+    const own = (text: string): string => (isInit ? `${name} ${text}` : text);
+    const shared = {
+      namespace,
+      name,
+      isJob,
+      role,
+      container: own(container.name),
+      image: own(imageName(container)),
+    };
     const mounts = [...tree.values()]
       .filter(({ source }) =>
         isOld
@@ -80,6 +94,9 @@ function factsOf({ user, containers }: Profile, isOld: boolean): Facts[] {
       .map(({ path, source }) => ({ ...shared, path, disk: volumeIdOf(source) }));
     return isOld ? mounts : [...mounts, { ...shared, path: undefined, disk: undefined }];
   });
+  return [`${short} grows`, `${long} shrinks`].flatMap((stem) =>
+    facts.map((each) => ({ ...each, stem })),
+  );
 }
 
 function labelsOf(user: User): string[] {

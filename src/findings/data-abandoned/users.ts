@@ -5,17 +5,35 @@ import { groupBy } from "../../model/groups.ts";
 import { type Id, type Key, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, type Kind, workloadKinds } from "../../model/kinds.ts";
 import { annotationOf, isDeleting } from "../../model/metadata.ts";
-import type { KubeObject, Pod } from "../../model/objects.ts";
+import type { KubeObject, Pod, RawObject } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
 import { getByKey, type View } from "../../model/view.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
+import { type ConfigMapData, configMapsOf } from "./config-maps.ts";
 import type { User } from "./sources.ts";
 
 /** The cluster as it was before the change. */
 export interface Before extends Pick<View, "get" | "list"> {
   /** The objects that the change has written. */
   readonly entries: readonly { key: Key; kind: Kind; id: Id; before: KubeObject | undefined }[];
+}
+
+/** The manifests show what a dump leaves out: containers' environments and commands, and ConfigMaps. */
+export interface Manifests {
+  readonly previous: ReadonlyMap<Key, KubeObject>;
+  readonly applied: ReadonlyMap<Key, KubeObject>;
+  readonly configMaps: Readonly<Record<"before" | "after", ConfigMapData>>;
+  readonly changedConfigMaps: ReadonlySet<Key>;
+  /** The custom resources that the change adds, as written. */
+  readonly addedResources: readonly RawObject[];
+  /** What the manifests drop, and the deployer leaves in the cluster. */
+  readonly unpruned: readonly Key[];
+  /** The previous manifests that a state lacks, though it may show only a part of their kind. */
+  readonly unlisted: ReadonlySet<Key>;
+  /** The workloads that the API server refuses. Once one is accepted, its mounts matter. */
+  readonly refused: ReadonlySet<Key>;
+  readonly isStateRedacted: boolean;
 }
 
 export interface AffectedUsers {
@@ -42,7 +60,8 @@ function hasSubPathExpr(user: User): boolean {
 }
 
 function settingsOf(user: KubeObject): unknown {
-  return podSpecOf(user as User).containers?.map(({ env, command, args }) => [env, command, args]);
+  const { containers = [] } = podSpecOf(user as User);
+  return containers.map(({ env, envFrom, command, args }) => [env, envFrom, command, args]);
 }
 
 function releaseOf({ metadata: { namespace, labels } }: User): string | undefined {
@@ -82,7 +101,7 @@ export function unprunedWorkloads(view: View, unpruned: readonly Key[]): User[] 
 export function affectedUsers(
   start: Before,
   view: View,
-  { previous, applied }: Readonly<Record<"previous" | "applied", ReadonlyMap<Key, KubeObject>>>,
+  { previous, applied, changedConfigMaps, unlisted, refused }: Manifests,
   isClaimRecreated: boolean,
 ): AffectedUsers {
   const keys = new Set(
@@ -97,13 +116,24 @@ export function affectedUsers(
     )
       keys.add(key);
   }
-  for (const kind of isClaimRecreated ? userKinds : [])
-    for (const user of view.list(kind)) keys.add(keyOf(user));
+  const readsChangedConfigMap = (user: User): boolean =>
+    configMapsOf((applied.get(keyOf(user)) ?? user) as User).some((key) =>
+      changedConfigMaps.has(key),
+    );
+  for (const kind of isClaimRecreated || changedConfigMaps.size > 0 ? userKinds : [])
+    for (const user of view.list(kind))
+      if (isClaimRecreated || readsChangedConfigMap(user)) keys.add(keyOf(user));
+  for (const key of unlisted) if (previous.has(key)) keys.add(key);
+  for (const key of refused) {
+    if (isDeepStrictEqual(previous.get(key), applied.get(key))) keys.delete(key);
+    else keys.add(key);
+  }
 
   const users = { changed: [] as [User, User][], removed: [] as User[], added: [] as User[] };
   let pods: ReadonlyMap<Key, readonly Pod[]> | undefined;
   for (const key of keys) {
-    const [old, now] = [getByKey(start, key), getByKey(view, key)];
+    const old = getByKey(start, key) ?? (unlisted.has(key) ? previous.get(key) : undefined);
+    const now = refused.has(key) ? applied.get(key) : getByKey(view, key);
     if (!isUser(now) || isDeleting(now)) {
       if (isUser(old)) users.removed.push(old);
       continue;

@@ -1,10 +1,11 @@
 // The words for each way in which a path loses its data.
+import { describeData } from "../../model/data-objects.ts";
 import { describeKey, keyFor } from "../../model/keys.ts";
 import { sourceFieldOf } from "../../model/release/plugins.ts";
 import { sourceReferenceOf } from "../../rules/provisioning/data-source.ts";
 import { joinPath } from "../../rules/workloads/container-paths.ts";
 import { hasUser } from "../claim-users.ts";
-import { type CheckContext } from "../finding.ts";
+import type { CheckContext } from "../finding.ts";
 import { isSimulated } from "../simulated.ts";
 import { type Prose, sizeOf } from "../words.ts";
 import { handOverCommand } from "./by-move.ts";
@@ -22,7 +23,7 @@ function volumeText({ mount: { source, volume } }: Place): string {
 }
 
 /** A subPathExpr is shown as it is written, since its variables may hold secrets. */
-function placeText(place: Place | undefined): string {
+export function placeText(place: Place | undefined): string {
   if (!place) return "the container's own disk";
   const folder = joinPath(place.mount.subPathExpr || place.mount.subPath, place.below).slice(1);
   return folder ? `the folder ${folder} of ${volumeText(place)}` : volumeText(place);
@@ -140,19 +141,20 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
   }),
   setting({ was, now, setting, container }) {
     const { was: old, now: next } = setting as NonNullable<AbandonedPath["setting"]>;
-    const valueOf = ({ written, field }: DataSetting): string =>
-      field ? written : `the image's default, ${written}`;
+    const valueOf = ({ written, field, inConfigMap }: DataSetting): string =>
+      (field ?? inConfigMap) ? written : `the image's default, ${written}`;
     const isSameText = old.written === next.written;
     const hasMoved = isSameText && old.path === next.path;
     const how = !isSameText
       ? `changes from ${valueOf(old)} to ${valueOf(next)}`
       : `is still ${valueOf(old)}, but ${hasMoved ? "the volume is mounted elsewhere" : "a variable in it has a new value"}`;
+    const origin = next.inConfigMap ? `, which ${describeData(next.inConfigMap.object)} sets,` : "";
     const place = now
       ? `${now.mount.source.disk === was.mount.source.disk ? "another" : "a"} folder of ${volumeText(now)}`
       : "on the container's own disk";
     return {
       outcome: `looks for its data at ${next.written}, where it is not`,
-      cause: `In container ${container.container.name}, ${next.name} ${how}. That is now ${place}. The data stays where it was on ${volumeText(was)}.`,
+      cause: `In container ${container.container.name}, ${next.name}${origin} ${how}. That is now ${place}. The data stays where it was on ${volumeText(was)}.`,
       fix: hasMoved
         ? `mount ${volumeText(was)} at ${was.mount.path} again, or change ${next.name} to match the mount.`
         : [

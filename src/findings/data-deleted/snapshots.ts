@@ -12,6 +12,8 @@ export interface DeletedSnapshot {
   readonly snapshot: Snapshot;
   /** If the input has it. */
   readonly content: SnapshotContent | undefined;
+  /** That of its claim if its status has none. Empty if the input shows neither. */
+  readonly size: string;
   readonly removal: Removal;
 }
 

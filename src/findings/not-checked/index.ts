@@ -14,6 +14,9 @@ export interface NotChecked {
   readonly fix?: string | readonly string[];
 }
 
+export const PARTIAL_STATE_FIX =
+  "add --cluster to check, or --whole-cluster if the state lacks nothing.";
+
 export const notChecked = defineFinding({
   code: "not-checked",
   severity: "warning",

@@ -29,7 +29,7 @@ const kindsBySpelling = new Map(
 export function refuseMisspelt({ object, source }: LocatedManifest): void {
   if (kindOf(object) !== "Other") return;
   const { apiVersion, kind } = object;
-  const group = groupOf(apiVersion);
+  const group = groupOf(apiVersion).toLowerCase();
   if (isModelledName(kind)) {
     if (leven(group, kindInfo[kind].group, { maxDistance: MAX_DISTANCE + 1 }) > MAX_DISTANCE)
       return;

@@ -3,7 +3,7 @@ import { dataFieldsOf } from "../../model/data-objects.ts";
 import { decode, decodeStored } from "../../model/decode/decode.ts";
 import { asCoreEvent } from "../../model/events.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
-import { is, isNamespaced, isWorkload, kindOf } from "../../model/kinds.ts";
+import { is, isNamespaced, kindOf } from "../../model/kinds.ts";
 import { withAnnotations, withMetadata } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
@@ -75,12 +75,6 @@ export function decodeManifest(manifest: RawObject): KubeObject {
   const object = decoded.get(manifest) ?? decode(manifest).object;
   decoded.set(manifest, object);
   return object;
-}
-
-/** The workloads and pods among some manifests. */
-export function podOwnersByKey(manifests: readonly RawObject[] = []): Map<Key, KubeObject> {
-  const owners = manifests.filter((each) => isWorkload(each) || is("Pod", each));
-  return new Map(owners.map((each) => [keyOf(each), decodeManifest(each)]));
 }
 
 /** A stored custom resource with no namespace is cluster-scoped. */

@@ -1,14 +1,17 @@
 import type { ChangeRecord } from "../change-record.ts";
 import type { PlanObjects } from "../input/inputs.ts";
 import { noteUnseenDeletions } from "./deletions.ts";
-import { noteUnlistedKinds } from "./input.ts";
+import { noteUnlistedKinds, noteWrongCase } from "./input.ts";
 import { noteUnknownResources } from "./resources.ts";
+import { noteUnlistedPrevious } from "./unlisted.ts";
 import { noteUnrendered } from "./unrendered.ts";
 
 /** Call it after the change: the cascade and the operators have more to say, and an object's first message counts. */
 export function noteNotFollowed(record: ChangeRecord, objects: PlanObjects): void {
+  noteWrongCase(objects, record.cluster);
   noteUnrendered(record.cluster, objects);
   noteUnknownResources(record, objects);
   noteUnlistedKinds(record, objects);
+  noteUnlistedPrevious(record, objects);
   noteUnseenDeletions(record);
 }

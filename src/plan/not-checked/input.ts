@@ -1,6 +1,7 @@
 // Parts of the input that a plan could not use. None is dropped in silence.
 import { isDeepStrictEqual } from "node:util";
 import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
+import { spellingMeant } from "../../ecosystem/custom-kinds.ts";
 import { isFollowed } from "../../ecosystem/operators/resources.ts";
 import { storageShapedFields } from "../../ecosystem/storage-fields.ts";
 import type { RejectedObject } from "../../findings/rejected/index.ts";
@@ -68,6 +69,24 @@ export function noteRefusedPrevious(
       cause: `The API server would refuse ${owner ? `its ${object.kind}` : "it"}, for ${fields}, so the plan starts without it. If it does exist, the change may delete or abandon its data.`,
       fix: "give --previous the manifests as they were applied, with every variable filled in, or add --cluster.",
     });
+  }
+}
+
+/** A known kind or group in the wrong letter case. Keys ignore a kind's case, and the API server does not. */
+export function noteWrongCase({ byKey }: PlanObjects, { assumptions }: SimulatedCluster): void {
+  for (const [key, object] of [...byKey.apply, ...byKey.previous]) {
+    const meant = spellingMeant(object);
+    if (!meant) continue;
+    const { field, value } = meant;
+    const message = `${object.kind} ${object.metadata.name} has its ${field} in the wrong letter case`;
+    if (isDeepStrictEqual(byKey.previous.get(key), byKey.apply.get(key)))
+      assumptions.add("skipped", message, key);
+    else
+      assumptions.notChecked(key, message, {
+        field,
+        cause: `The API server knows ${value}, and not ${object[field]}. So this manifest cannot have been applied as it is, and what it does to storage is not known.`,
+        fix: `write ${field}: ${value}.`,
+      });
   }
 }
 

@@ -27,6 +27,8 @@ const mounting = (subPath, more) => ({
   ...more,
 });
 
+const withFolder = (value) => mounting("a", { env: [{ name: "PGDATA", value }] });
+
 describe("a resource of an unknown kind", () => {
   test.each([
     ["a size", custom(disk)],
@@ -74,6 +76,7 @@ describe("a resource of an unknown kind", () => {
     ],
     ["fewer replicas", { ...disk, replicas: 3 }, { ...disk, replicas: 1 }, 1],
     ["another subPath", mounting("a"), mounting("b"), 1],
+    ["another data folder", withFolder("/data/a"), withFolder("/data/b"), 1],
     ["a new image", { ...disk, image: "a:1" }, { ...disk, image: "a:2" }, 0],
     [
       "more replicas on one claim",
@@ -174,6 +177,19 @@ describe("the input", () => {
     expect(await notChecked({ previous, apply: [] })).toEqual([key]);
     expect(await notChecked({ previous, apply: [claim("ledger")] })).toEqual([key]);
     expect(await notChecked({ previous, apply: previous })).toEqual([]);
+  });
+
+  test.each([
+    ["helm.toolkit.fluxcd.io/v2", "helmRelease", "kind: HelmRelease"],
+    ["acid.zalan.do/v1", "Postgresql", "kind: postgresql"],
+    ["ArgoProj.io/v1alpha1", "Application", "apiVersion: argoproj.io/v1alpha1"],
+  ])("%s %s, in the wrong letter case, is not checked", async (apiVersion, kind, right) => {
+    const objects = [object(apiVersion, kind, { spec: {} })];
+    for (const change of [{ apply: objects }, { previous: objects, apply: [] }])
+      expect((await plan(change)).findings).toMatchObject([
+        { code: "not-checked", fix: `write ${right}.` },
+      ]);
+    expect(await notChecked({ previous: objects, apply: objects })).toEqual([]);
   });
 
   test("two different copies of a claim are not checked; equal ones are an assumption", async () => {

@@ -5,6 +5,7 @@ import {
   changedFields,
   definesStorage,
   fieldList,
+  fieldsAt,
   isDatabase,
   isStorageItself,
   NO_FIELDS,
@@ -12,14 +13,16 @@ import {
 } from "../../ecosystem/storage-fields.ts";
 import { renderingFields } from "../../ecosystem/unrendered.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
+import { imageName } from "../../findings/data-abandoned/containers.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { addToGroup } from "../../model/groups.ts";
-import { describe, idOf, type Key, keyOf } from "../../model/keys.ts";
+import { describe, idOf, type Key, keyOf, siblingId } from "../../model/keys.ts";
 import { is, kindOf } from "../../model/kinds.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { claimIdsOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
+import { isMissing } from "../../model/view.ts";
 import { ownerKeysOf } from "../../rules/workloads/owners.ts";
 import { claimsFor } from "../../rules/workloads/stateful-set.ts";
 import type { ChangeRecord } from "../change-record.ts";
@@ -158,6 +161,41 @@ function noteDeleted(
   });
 }
 
+function valuesAt(object: RawObject, field: RegExp): string[] {
+  return fieldsAt(object, field).flatMap(({ value }) => (typeof value === "string" ? value : []));
+}
+
+/** A resource that only mounts claims, as a Rollout does, makes way for the same program without them. */
+function noteReplaced(
+  old: RawObject,
+  { apply, byKey }: PlanObjects,
+  { store, assumptions }: SimulatedCluster,
+): void {
+  const claimsOf = (each: RawObject): string[] => valuesAt(each, /\.claimName$/);
+  const imagesOf = (each: RawObject): string[] =>
+    valuesAt(each, /\.containers\[0\]\.image$/).map((image) => imageName({ name: "", image }));
+  const [claims, images] = [claimsOf(old), imagesOf(old)];
+  if (claims.length === 0) return;
+  const successors = apply.filter(
+    (each) =>
+      !byKey.previous.has(keyOf(each)) &&
+      each.metadata.namespace === old.metadata.namespace &&
+      imagesOf(each).some((image) => images.includes(image)),
+  );
+  const mounted = new Set(successors.flatMap(claimsOf));
+  const left = claims.filter(
+    (name) =>
+      !mounted.has(name) && !isMissing(store, "PersistentVolumeClaim", siblingId(old, name)),
+  );
+  const [successor] = successors;
+  if (!successor || left.length === 0) return;
+  const message = `${describe(successor)} may take the place of ${old.kind} ${old.metadata.name}, whose pods are not modelled`;
+  assumptions.notChecked(keyOf(successor), message, {
+    cause: `It runs the same image, but does not mount the claim ${listed(left)}, as the ${old.kind} did.`,
+    fix: "mount the claim where it was, or first copy its data.",
+  });
+}
+
 export function noteUnknownResources(
   { cluster, remover }: ChangeRecord,
   objects: PlanObjects,
@@ -176,7 +214,8 @@ export function noteUnknownResources(
     const removal = resource && kindOf(resource) === "Other" && remover.removalOf(key);
     if (!removal) continue;
     const written = earlierVersion(key, objects);
-    if (isUnknown(written ?? { ...resource }))
-      noteDeleted(resource, written, removal, () => (owned ??= new OwnedClaims(cluster)), cluster);
+    if (!isUnknown(written ?? { ...resource })) continue;
+    noteDeleted(resource, written, removal, () => (owned ??= new OwnedClaims(cluster)), cluster);
+    if (written) noteReplaced(written, objects, cluster);
   }
 }

@@ -11,6 +11,7 @@ import {
 import { changeNotApplied } from "../../findings/change-not-applied/index.ts";
 import { abandonedByOperator } from "../../findings/data-abandoned/by-operator.ts";
 import { leftByResource } from "../../findings/data-abandoned/by-resource.ts";
+import type { Replacement } from "../../findings/data-abandoned/resources.ts";
 import { removalByOperator } from "../../findings/data-deleted/by-operator.ts";
 import type { DeletedClaim } from "../../findings/data-deleted/index.ts";
 import type { Occurrence } from "../../findings/finding.ts";
@@ -54,7 +55,7 @@ function successorsOf(resource: KubeObject, { operators }: SimulatedCluster): Ku
 }
 
 /** A resource that the deployer leaves running keeps its claims, but its successor starts without them. */
-function* replacedUnpruned({ cluster, kept }: ChangeRecord): Iterable<Occurrence> {
+export function* replacedUnpruned({ cluster, kept }: ChangeRecord): Iterable<Replacement> {
   const { store } = cluster;
   for (const key of kept.keys()) {
     const old = store.get("Other", key);
@@ -63,7 +64,7 @@ function* replacedUnpruned({ cluster, kept }: ChangeRecord): Iterable<Occurrence
     for (const group of groupsOf(store, old))
       for (const claim of claimsOf(store, old, group).values())
         if (mayHoldData(claim, cluster.checkContext()) && !mountsOf(resource).has(idOf(claim)))
-          yield leftByResource({ old, resource, claim });
+          yield { old, resource, claim };
   }
 }
 
@@ -106,5 +107,5 @@ export function* operatorFindings(record: ChangeRecord): Iterable<Occurrence> {
     yield changeNotApplied.describe(change, change.resource);
   for (const left of claimsLeftByOperators(record))
     if (left.isAbandoned) yield abandonedByOperator(left);
-  yield* replacedUnpruned(record);
+  for (const each of replacedUnpruned(record)) yield leftByResource(each);
 }

@@ -18,6 +18,7 @@ import {
   whyUnreadable,
 } from "../../ecosystem/operators/resources.ts";
 import { StoreError } from "../../engine/store/store.ts";
+import { PARTIAL_STATE_FIX } from "../../findings/not-checked/index.ts";
 import {
   describe,
   type Id,
@@ -121,13 +122,18 @@ export class Operators {
     const seen = this.#seen.get(key);
     if (!hasSpec(seen) || !isFollowed(seen) || !this.#cluster.store.get("Other", key))
       return undefined;
-    const held = this.#held.get(key) ?? [];
-    const isDeployed =
+    return this.#isDeployed(next) ? seen : undefined;
+  }
+
+  /** False if the state shows claims beside a resource, but neither the resource nor any claim of it. */
+  #isDeployed(resource: KubeObject): boolean {
+    const held = this.#held.get(keyOf(resource)) ?? [];
+    return (
       held.length === 0 ||
       held.some(({ claims }) => claims.length > 0) ||
-      this.#cluster.loaded.get("Other", key) !== undefined ||
-      this.#isModelled(next);
-    return isDeployed ? seen : undefined;
+      this.#cluster.loaded.get("Other", keyOf(resource)) !== undefined ||
+      this.#isModelled(resource)
+    );
   }
 
   /** Whether the state says nothing of the claims beside a resource. */
@@ -156,8 +162,10 @@ export class Operators {
     if (!hasSpec(resource)) return;
     const cluster = this.#cluster;
     const [seen, before] = [this.#seen.get(keyOf(resource)), this.#before(resource)];
-    if (!hasSpec(seen) || !isDeepStrictEqual(seen.spec, resource.spec))
+    if (!hasSpec(seen) || !isDeepStrictEqual(seen.spec, resource.spec)) {
       this.#noteLimits(seen ? [seen, resource] : [resource], seen ? "changes" : "is applied");
+      this.#noteUnlisted(resource, "changes");
+    }
     if (!isFollowed(resource)) return;
     const change = changeOf(before, resource, cluster.checkContext());
     if (!seen) this.added.push(resource);
@@ -176,6 +184,7 @@ export class Operators {
     this.#seen.delete(keyOf(resource));
     const held = this.#held.get(keyOf(resource)) ?? [];
     this.#noteLimits([resource], "is deleted");
+    this.#noteUnlisted(resource, "is deleted");
     if (
       !hasSpec(resource) &&
       !this.#owners.has(keyOf(resource)) &&
@@ -239,9 +248,23 @@ export class Operators {
     return free.length > 0;
   }
 
-  #notChecked(resource: KubeObject, what: string, why: string): void {
+  #notChecked(resource: KubeObject, what: string, why: string, fix?: string): void {
     const message = `${resource.kind} ${resource.metadata.name} ${what}, and ${why}`;
-    this.#cluster.assumptions.notChecked(keyOf(resource), message);
+    this.#cluster.assumptions.notChecked(keyOf(resource), message, { fix });
+  }
+
+  /** A state that may be partial does not prove that the resource was never deployed. */
+  #noteUnlisted(resource: KubeObject, what: string): void {
+    const { namespace } = resource.metadata;
+    const mayBePartial =
+      this.#cluster.store.coverage("PersistentVolumeClaim", namespace) === "shown";
+    if (mayBePartial && !this.#isDeployed(resource))
+      this.#notChecked(
+        resource,
+        what,
+        "the state shows neither it nor its claims",
+        PARTIAL_STATE_FIX,
+      );
   }
 
   /** Says what the definition assumes or cannot follow, in any version of a resource that the change touches. */

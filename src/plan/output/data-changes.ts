@@ -1,14 +1,16 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Key, keyOf } from "../../model/keys.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { capacityOf } from "../../model/storage.ts";
 import { getByKey } from "../../model/view.ts";
 import { is, kindOf } from "../../model/kinds.ts";
 import type { DeletedClaim } from "../../findings/data-deleted/index.ts";
+import type { DeletedSnapshot } from "../../findings/data-deleted/snapshots.ts";
 import type { DiskFate } from "../../findings/disk-fate.ts";
 import { mayHoldData } from "../../findings/simulated.ts";
 import { sizeOf } from "../../findings/words.ts";
 import { volumeOf } from "../../rules/indexes.ts";
-import { claimsLeftByOperators } from "../operators/findings.ts";
+import { claimsLeftByOperators, replacedUnpruned } from "../operators/findings.ts";
 import type { ChangeRecord, ChangeEntry } from "../change-record.ts";
 import type { DeletedOnApply } from "../deploy/stale-uids.ts";
 
@@ -47,16 +49,15 @@ function deletedClaimEntry(
   return { action: "delete", size, detail: `${removal.label}; ${outcome}`, data };
 }
 
-/** What becomes of the data of each claim that the change deletes or leaves behind. Later entries replace earlier ones. */
-export function dataEntries({
-  deletedClaims,
-  deletedOnApply,
-  leftBehind,
-  applier,
-  kept,
-  stranded,
-  cluster,
-}: ChangeRecord): Map<Key, ChangeEntry> {
+function deletedSnapshotEntry({ content, size, removal }: DeletedSnapshot): ChangeEntry {
+  const detail = `${removal.label}; its copy of the data ${content ? "is" : "may be"} DELETED with it`;
+  return { action: "delete", size, detail, data: { fate: content ? "deleted" : "unknown", size } };
+}
+
+/** What becomes of the data of each claim or snapshot that the change deletes or leaves behind. Later entries replace earlier ones. */
+export function dataEntries(record: ChangeRecord): Map<Key, ChangeEntry> {
+  const { deletedClaims, deletedOnApply, leftBehind, applier, remover, kept, stranded, cluster } =
+    record;
   const { store } = cluster;
   const entries = new Map<Key, ChangeEntry>();
   const keep = (claim: Claim, detail: string, fate: "kept" | "abandoned"): void => {
@@ -72,18 +73,25 @@ export function dataEntries({
     if (is("PersistentVolumeClaim", object)) keep(object, detail, "kept");
     else entries.set(key, { action: "keep", detail });
   }
-  for (const old of [...leftBehind.abandoned, ...stranded.map(({ claim }) => claim)])
+  const replaced = [...stranded, ...replacedUnpruned(record)].map(({ claim }) => claim);
+  for (const old of [...leftBehind.abandoned, ...replaced])
     keep(old, "ABANDONED: its data stays, but the workload no longer uses it", "abandoned");
-  for (const { claim, isAbandoned } of claimsLeftByOperators({ cluster, deletedClaims })) {
+  for (const { claim, isAbandoned } of claimsLeftByOperators(record)) {
     if (!claim.spec.resources) continue;
     if (isAbandoned) keep(claim, "ABANDONED: its data stays, but is no longer used", "abandoned");
     else keep(claim, "kept, though nothing uses it now", "kept");
   }
-  // A dump has no variables, so the store does not show that they change.
-  for (const { reason, user } of leftBehind.paths) {
-    if ((reason === "other-folder" || reason === "setting") && !applier.touched.has(keyOf(user)))
-      entries.set(keyOf(user), { action: "update", detail: "its pods are replaced" });
+  // The store does not show that a variable or a ConfigMap changes.
+  for (const { reason, user, oldContainer, container } of leftBehind.paths) {
+    if ((reason !== "other-folder" && reason !== "setting") || applier.touched.has(keyOf(user)))
+      continue;
+    const detail = isDeepStrictEqual(oldContainer.written, container.written)
+      ? "its pods read a changed ConfigMap when they next start"
+      : "its pods are replaced";
+    entries.set(keyOf(user), { action: "update", detail });
   }
+  for (const each of remover.deletedSnapshots())
+    entries.set(keyOf(each.snapshot), deletedSnapshotEntry(each));
   for (const deleted of deletedClaims) {
     const key = keyOf(deleted.claim);
     entries.set(key, deletedClaimEntry(deleted, entries.get(key)?.data?.fate === "abandoned"));
