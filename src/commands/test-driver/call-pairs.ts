@@ -11,7 +11,7 @@ import {
 } from "./check.ts";
 import type { Creation } from "./creation.ts";
 import type { NodeVolume, NodePath } from "./node-volume.ts";
-import { SpecViolation, type DriverCall, type TestCase } from "./test-case.ts";
+import { SpecViolation, type DriverCall, type Side, type TestCase } from "./test-case.ts";
 import { TestSnapshot, TestVolume } from "./volume.ts";
 
 export interface Operation {
@@ -26,8 +26,8 @@ export interface Operation {
 type Operations = () => Promise<Operation>;
 
 export interface CallPair {
-  readonly names: readonly [make: string, undo: string];
-  readonly methods: readonly [make: string, undo: string];
+  readonly names: Readonly<Record<Side, string>>;
+  readonly methods: Readonly<Record<Side, string>>;
   readonly needs: readonly Precondition[];
   readonly prepare: (test: TestCase) => Promise<Operations>;
 }
@@ -68,8 +68,8 @@ async function listedOperation<T>(
 }
 
 export const creating: CallPair = {
-  names: ["create", "delete"],
-  methods: ["CreateVolume", "DeleteVolume"],
+  names: { make: "create", undo: "delete" },
+  methods: { make: "CreateVolume", undo: "DeleteVolume" },
   needs: [],
   prepare: async (test) => async () => {
     const { driver } = test;
@@ -96,8 +96,8 @@ export const creating: CallPair = {
 };
 
 const snapshotting: CallPair = {
-  names: ["snapshot", "delete-snapshot"],
-  methods: ["CreateSnapshot", "DeleteSnapshot"],
+  names: { make: "snapshot", undo: "delete-snapshot" },
+  methods: { make: "CreateSnapshot", undo: "DeleteSnapshot" },
   needs: [snapshots],
   async prepare(test) {
     const { driver } = test;
@@ -118,8 +118,8 @@ const snapshotting: CallPair = {
 };
 
 export const attaching: CallPair = {
-  names: ["attach", "detach"],
-  methods: ["ControllerPublishVolume", "ControllerUnpublishVolume"],
+  names: { make: "attach", undo: "detach" },
+  methods: { make: "ControllerPublishVolume", undo: "ControllerUnpublishVolume" },
   needs: [node, offers("PUBLISH_UNPUBLISH_VOLUME")],
   async prepare(test) {
     const onNode = await publishedVolume(test);
@@ -163,8 +163,8 @@ function nodeCallPair(
 
 const staging = nodeCallPair(
   {
-    names: ["stage", "unstage"],
-    methods: ["NodeStageVolume", "NodeUnstageVolume"],
+    names: { make: "stage", undo: "unstage" },
+    methods: { make: "NodeStageVolume", undo: "NodeUnstageVolume" },
     needs: [node, nodeOffers("STAGE_UNSTAGE_VOLUME")],
   },
   (onNode) => onNode.unmount().then(() => onNode.staging),
@@ -177,8 +177,8 @@ const staging = nodeCallPair(
 
 const publishing = nodeCallPair(
   {
-    names: ["publish", "unpublish"],
-    methods: ["NodePublishVolume", "NodeUnpublishVolume"],
+    names: { make: "publish", undo: "unpublish" },
+    methods: { make: "NodePublishVolume", undo: "NodeUnpublishVolume" },
     needs: [node],
   },
   (onNode) => onNode.undo(onNode.target).then(() => onNode.target),

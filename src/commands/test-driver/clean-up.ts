@@ -1,27 +1,15 @@
 import { linuxMounter } from "../../io/mount/linux.ts";
 import { MountError } from "../../io/mount/mounter.ts";
-import { mountsWithin } from "../../io/mount/mountinfo.ts";
+import { unmountWithin } from "../../io/mount/mountinfo.ts";
 import { removeTree } from "../../io/mount/remove.ts";
 import type { TestCase, TestSuite } from "./test-case.ts";
 
 const mounter = linuxMounter();
 
-/** Resolves to why the action failed, if it did. */
-async function attempt(action: () => Promise<void>): Promise<string | undefined> {
-  try {
-    await action();
-    return undefined;
-  } catch (error) {
-    if (error instanceof MountError) return error.message;
-    throw error;
-  }
-}
-
-/** For a path of the run's own that the driver did not clear. */
-function clearByForce(path: string): Promise<string | undefined> {
-  return attempt(async () => {
-    for (const target of await mountsWithin(path, mounter)) await mounter.unmount(target);
-  });
+/** Why an unmount or a removal failed. */
+function reasonOf(error: unknown): string {
+  if (error instanceof MountError) return error.message;
+  throw error;
 }
 
 /** Undoes what a check did, newest first, and lists what could not be removed. */
@@ -31,10 +19,11 @@ export async function cleanUp(test: TestCase): Promise<void> {
   for (const cleanup of [...test.cleanups.values()].reverse()) {
     const { kind, name, volumeName } = cleanup;
     const isInUse = stillInUse.has(name) || (kind === "attachment" && stillInUse.has(volumeName));
-    let reason = isInUse
+    let reason: string | void = isInUse
       ? "the volume is still in use, so it was left alone"
       : await cleanup.cleanUp();
-    if (reason && kind === "mount") reason = await clearByForce(name);
+    // The path is the run's own, so a mount that the driver left there can be undone without it.
+    if (reason && kind === "mount") reason = await unmountWithin(name, mounter).catch(reasonOf);
     if (!reason) continue;
     test.suite.leftovers.push({ kind, name, reason });
     if (volumeName) stillInUse.add(volumeName);
@@ -42,6 +31,6 @@ export async function cleanUp(test: TestCase): Promise<void> {
 }
 
 export async function removeFolder({ folder, leftovers }: TestSuite): Promise<void> {
-  const reason = await attempt(() => removeTree(folder, mounter));
+  const reason = await removeTree(folder, mounter).catch(reasonOf);
   if (reason) leftovers.push({ kind: "folder", name: folder, reason });
 }

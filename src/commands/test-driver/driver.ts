@@ -4,7 +4,6 @@ import { CsiError } from "../../csi/errors.ts";
 import { controllerCalls } from "../../csi/grpc/calls.ts";
 import { Channel } from "../../csi/grpc/channel.ts";
 import { connectDriver } from "../../csi/grpc/client.ts";
-import type { Method } from "../../csi/grpc/protobuf.ts";
 import {
   checkedSnapshot,
   checkedVolume,
@@ -15,22 +14,6 @@ import { socketPathOf } from "../../csi/grpc/endpoint.ts";
 import type { CsiNodeService, NodeInfo } from "../../csi/node.ts";
 import { redactor } from "./redact.ts";
 import type { TestDriverSettings } from "./settings.ts";
-
-/**
- * It never retries, so every answer is seen, and its next call can be given a short deadline. The
- * usual clients offer neither.
- */
-class NoRetryChannel extends Channel {
-  nextDeadlineMs: number | undefined;
-
-  override call<Asked, Reply>(
-    method: Method<Asked, unknown, never, Reply>,
-    request: NoInfer<Asked>,
-    signal?: AbortSignal,
-  ): Promise<Reply> {
-    return super.call(method, request, signal, { timeoutMs: this.nextDeadlineMs, noRetry: true });
-  }
-}
 
 async function everyPage<T>(
   page: (startingToken: string) => Promise<{ entries: T[]; nextToken: string }>,
@@ -67,8 +50,9 @@ export class DriverUnderTest {
   nodeFacts: NodeDetails | undefined;
   /** Set while the driver does not answer, so that no further call waits for it. */
   isUnavailable = false;
-  readonly #control: NoRetryChannel;
-  readonly #local: NoRetryChannel;
+  /** These never retry, so that every answer is seen. */
+  readonly #control: Channel;
+  readonly #local: Channel;
 
   constructor(
     settings: TestDriverSettings,
@@ -78,17 +62,18 @@ export class DriverUnderTest {
     this.settings = settings;
     this.existingVolumeIds = existingVolumeIds;
     this.redact = redactor(settings);
-    this.#local = new NoRetryChannel(socketPathOf(settings.nodeEndpoint ?? settings.endpoint));
-    this.#control = new NoRetryChannel(socketPathOf(settings.endpoint));
+    const { endpoint, nodeEndpoint = endpoint } = settings;
+    this.#local = new Channel(socketPathOf(nodeEndpoint), { noRetry: true });
+    this.#control = new Channel(socketPathOf(endpoint), { noRetry: true });
     this.controller = controllerClient(this.#control, info);
     this.node = nodeClient(this.#local);
   }
 
   /** Gives the deadline to the call that `start` makes before it first waits. */
   withDeadline<T>(deadlineMs: number | undefined, start: () => Promise<T>): Promise<T> {
-    this.#control.nextDeadlineMs = this.#local.nextDeadlineMs = deadlineMs;
+    this.#control.timeoutMs = this.#local.timeoutMs = deadlineMs;
     const reply = start();
-    this.#control.nextDeadlineMs = this.#local.nextDeadlineMs = undefined;
+    this.#control.timeoutMs = this.#local.timeoutMs = undefined;
     return reply;
   }
 

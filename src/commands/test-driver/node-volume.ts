@@ -13,7 +13,7 @@ import {
   type ContentPath,
   writeContent,
 } from "./content.ts";
-import { SpecViolation, type DriverCall, type TestCase } from "./test-case.ts";
+import { SpecViolation, type DriverCall, type Side, type TestCase } from "./test-case.ts";
 import { capabilityOf, type TestVolume } from "./volume.ts";
 
 /** The pair of calls that put a volume at a path and take it away. */
@@ -25,7 +25,7 @@ export interface NodePath extends ContentPath {
 }
 
 interface NodeCalls {
-  readonly methods: readonly [make: string, undo: string];
+  readonly methods: Readonly<Record<Side, string>>;
   make(fields: Partial<NodePublishRequest>): Promise<void>;
   undo(): Promise<void>;
   leftover(path: string): Promise<string | undefined>;
@@ -54,7 +54,7 @@ export class NodeVolume {
     const stagingPath = join(this.#folder, "staging");
     const secrets = driver.settings.secrets["node-stage"];
     this.staging = this.#nodePath(stagingPath, {
-      methods: ["NodeStageVolume", "NodeUnstageVolume"],
+      methods: { make: "NodeStageVolume", undo: "NodeUnstageVolume" },
       make: (fields) =>
         driver.node.stage({ ...this.#requestFields(), stagingPath, secrets, ...fields }),
       undo: () => driver.node.unstage({ volumeId: volume.id, stagingPath }),
@@ -70,7 +70,7 @@ export class NodeVolume {
     const stagingPath = this.stages || !this.capability.mount ? this.staging.path : undefined;
     const request = { targetPath, stagingPath, secrets, readOnly: false };
     return this.#nodePath(targetPath, {
-      methods: ["NodePublishVolume", "NodeUnpublishVolume"],
+      methods: { make: "NodePublishVolume", undo: "NodeUnpublishVolume" },
       make: (fields) => node.publish({ ...this.#requestFields(), ...request, ...fields }),
       undo: () => node.unpublish({ volumeId: this.volume.id, targetPath }),
       leftover: leftoverAtTarget,
@@ -157,22 +157,22 @@ export class NodeVolume {
     };
   }
 
-  #nodePath(path: string, side: NodeCalls): NodePath {
-    const [method, undoMethod] = side.methods;
+  #nodePath(path: string, calls: NodeCalls): NodePath {
+    const { make: method, undo: undoMethod } = calls.methods;
     const about = `${this.volume.name} at ${basename(path)}`;
     let isUndone = true;
     const undo = {
       method: undoMethod,
       about,
       async send() {
-        await side.undo();
+        await calls.undo();
         isUndone = true;
       },
     };
     const cleanUp = async (): Promise<string | undefined> => {
-      if (isUndone && !(await side.leftover(path))) return undefined;
+      if (isUndone && !(await calls.leftover(path))) return undefined;
       const { code } = await this.#test.sendUntilFinal(undo);
-      const leftover = await side.leftover(path);
+      const leftover = await calls.leftover(path);
       return leftover && `${undoMethod} answered ${code}, and ${leftover}`;
     };
     return {
@@ -190,11 +190,11 @@ export class NodeVolume {
             volumeName: this.volume.name,
             cleanUp,
           });
-          return side.make(fields);
+          return calls.make(fields);
         },
       }),
       async requireClear() {
-        const leftover = await side.leftover(path);
+        const leftover = await calls.leftover(path);
         if (leftover) throw new SpecViolation(`${undoMethod} answered OK, but ${leftover}`);
       },
     };

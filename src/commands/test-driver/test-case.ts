@@ -25,6 +25,9 @@ export interface DriverCall<T = unknown> {
   idIn?(reply: T): string;
 }
 
+/** Of a pair of calls, the one that does something or the one that undoes it. */
+export type Side = "make" | "undo";
+
 type CallResult<T = unknown> =
   | { readonly code: "OK"; readonly value: T }
   | { readonly code: Exclude<StatusCode, "OK">; readonly isFinal: boolean };

@@ -22,8 +22,7 @@ const deadlinesMs: Readonly<Record<string, number>> = {
 const retryDelaysMs = [50, 100, 200, 400, 800, 1600];
 const retried: ReadonlySet<StatusCode> = new Set(["UNAVAILABLE", "ABORTED"]);
 
-interface CallOptions {
-  /** In place of the call's usual deadline. */
+interface ChannelOptions {
   readonly timeoutMs?: number;
   /** Whether the first answer is the result, even from a driver that is busy or unavailable. */
   readonly noRetry?: boolean;
@@ -38,12 +37,15 @@ export async function pause(delayMs: number, signal: AbortSignal | undefined): P
 
 /** Calls to one socket, each with a deadline. */
 export class Channel {
+  /** For the calls that start from now on, in place of their usual deadlines. */
+  timeoutMs: number | undefined;
   readonly #client: Client;
-  readonly #timeoutMs: number | undefined;
+  readonly #noRetry: boolean;
   #isClosed = false;
 
-  constructor(socketPath: string, timeoutMs?: number) {
-    this.#timeoutMs = timeoutMs;
+  constructor(socketPath: string, { timeoutMs, noRetry = false }: ChannelOptions = {}) {
+    this.timeoutMs = timeoutMs;
+    this.#noRetry = noRetry;
     this.#client = new Client(`unix:${socketPath}`, credentials.createInsecure(), {
       "grpc.enable_http_proxy": 0,
       "grpc.use_local_subchannel_pool": 1,
@@ -56,9 +58,9 @@ export class Channel {
     method: Method<Asked, unknown, never, Reply>,
     request: NoInfer<Asked>,
     signal?: AbortSignal,
-    { timeoutMs, noRetry }: CallOptions = {},
+    timeoutMs = this.timeoutMs,
   ): Promise<Reply> {
-    const usualMs = this.#timeoutMs ?? deadlinesMs[method.name] ?? deadlinesMs[method.service];
+    const usualMs = deadlinesMs[method.name] ?? deadlinesMs[method.service];
     const deadline = Date.now() + (timeoutMs ?? usualMs ?? 0);
     for (let attempt = 0; ; attempt++) {
       try {
@@ -66,7 +68,7 @@ export class Channel {
       } catch (error) {
         const delayMs = retryDelaysMs[attempt] ?? Number.POSITIVE_INFINITY;
         const isTransient = error instanceof CsiError && retried.has(error.code);
-        if (noRetry || !isTransient || Date.now() + delayMs >= deadline) throw error;
+        if (this.#noRetry || !isTransient || Date.now() + delayMs >= deadline) throw error;
         await pause(delayMs, signal);
       }
     }

@@ -39,7 +39,7 @@ async function waitUntilReady(
   do {
     try {
       const timeoutMs = Math.max(deadline - Date.now(), PROBE_INTERVAL_MS);
-      const { ready } = await channel.call(identityCalls.probe, undefined, signal, { timeoutMs });
+      const { ready } = await channel.call(identityCalls.probe, undefined, signal, timeoutMs);
       if (ready !== false) return;
       hasAnswered = true;
     } catch (error) {
@@ -73,7 +73,7 @@ export async function connectDriver(
   options: ConnectOptions = {},
 ): Promise<DriverServices> {
   const path = socketPathOf(endpoint);
-  const channel = new Channel(path, options.timeoutMs);
+  const channel = new Channel(path, { timeoutMs: options.timeoutMs });
   try {
     await waitUntilReady(channel, path, options);
     return {

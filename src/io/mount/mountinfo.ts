@@ -37,3 +37,7 @@ export async function mountsWithin(path: string, mounter: Mounter): Promise<stri
   const targets = (await mounter.list()).map((entry) => entry.target);
   return targets.filter((target) => isWithin(directory, target)).reverse();
 }
+
+export async function unmountWithin(path: string, mounter: Mounter): Promise<void> {
+  for (const target of await mountsWithin(path, mounter)) await mounter.unmount(target);
+}

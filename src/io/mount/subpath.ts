@@ -1,7 +1,7 @@
 import { chmod, mkdir, realpath, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { type Mounter, MountError } from "./mounter.ts";
-import { mountsWithin } from "./mountinfo.ts";
+import { unmountWithin } from "./mountinfo.ts";
 import { asMountError, ifPresent, ignoreErrors, isWithin } from "./paths.ts";
 import { type PathHandle, withPathHandle } from "./path-handle.ts";
 import { removeTree } from "./remove.ts";
@@ -98,6 +98,6 @@ export async function bindSubPath(request: SubPathRequest, mounter: Mounter): Pr
 
 /** Unmounts everything at or below `path`, a target or a directory of them, and removes it. */
 export async function unbindSubPaths(path: string, mounter: Mounter): Promise<void> {
-  for (const target of await mountsWithin(path, mounter)) await mounter.unmount(target);
+  await unmountWithin(path, mounter);
   await removeTree(path, mounter);
 }

@@ -11,7 +11,7 @@ import {
   callPairs,
   undo,
 } from "../call-pairs.ts";
-import { Inconclusive, inProgress, type TestCase } from "../test-case.ts";
+import { Inconclusive, inProgress, type Side, type TestCase } from "../test-case.ts";
 import type { SpecLevel } from "../report.ts";
 
 /** Where a call is cut, as fractions of the time that it usually takes. */
@@ -26,11 +26,10 @@ type FollowUp = (
   waitForEnd: () => Promise<void>,
 ) => Promise<void>;
 
-/** `side` is 0 to cut the call that does, and 1 for the one that undoes. */
 async function cutThen(
   test: TestCase,
   pair: CallPair,
-  side: number,
+  side: Side,
   followUp: FollowUp,
 ): Promise<void> {
   const next = await pair.prepare(test);
@@ -45,10 +44,9 @@ async function cutThen(
   for (const fraction of [...fractions, 0]) {
     if (fraction === 0 && wasCut) break;
     const operation = await next();
-    if (side === 1) await make(test, operation);
-    const call = side === 0 ? operation.make : operation.undo;
-    wasCut =
-      inProgress(await test.send(call, Math.max(1, Math.round(fraction * usualMs)))) || wasCut;
+    if (side === "undo") await make(test, operation);
+    const deadlineMs = Math.max(1, Math.round(fraction * usualMs));
+    if (inProgress(await test.send(operation[side], deadlineMs))) wasCut = true;
     await followUp(test, operation, waitForEnd);
   }
   await cycle(test, next);
@@ -76,7 +74,7 @@ const undoNow: FollowUp = async (test, operation, waitForEnd) => {
 function cutCheck(
   prefix: string,
   pair: CallPair,
-  side: number,
+  side: Side,
   next: string,
   followUp: FollowUp,
 ): DriverCheck {
@@ -90,11 +88,13 @@ function cutCheck(
 
 export const deadlineChecks: readonly DriverCheck[] = [
   ...callPairs.flatMap((pair) => [
-    cutCheck("cut", pair, 0, "repeated", makeAgain("MUST")),
-    cutCheck("cut", pair, 1, "repeated", undoNow),
+    cutCheck("cut", pair, "make", "repeated", makeAgain("MUST")),
+    cutCheck("cut", pair, "undo", "repeated", undoNow),
   ]),
-  ...[attaching, ...nodeCallPairs].map((pair) => cutCheck("undo-cut", pair, 0, "undone", undoNow)),
+  ...[attaching, ...nodeCallPairs].map((pair) =>
+    cutCheck("undo-cut", pair, "make", "undone", undoNow),
+  ),
   ...nodeCallPairs.map((pair) =>
-    cutCheck("redo-cut", pair, 1, "the volume is wanted again", makeAgain("SHOULD")),
+    cutCheck("redo-cut", pair, "undo", "the volume is wanted again", makeAgain("SHOULD")),
   ),
 ];

@@ -9,15 +9,15 @@ import { TestVolume } from "../volume.ts";
 
 function neverMade({ names, methods, needs }: NodeCallPair): DriverCheck {
   return {
-    name: `undo-unmade-${names[0]}`,
-    title: `${methods[1]} is OK although ${methods[0]} was never called`,
+    name: `undo-unmade-${names.make}`,
+    title: `${methods.undo} is OK although ${methods.make} was never called`,
     needs,
     async run(test) {
       const onNode = new NodeVolume(await new TestVolume(test).provision());
       await onNode.attach();
-      if (names[0] === "publish") await onNode.stage();
-      const nodePath = names[0] === "publish" ? onNode.target : onNode.staging;
-      await test.expectOk(nodePath.undo, `for a path that ${methods[0]} never had`);
+      if (names.make === "publish") await onNode.stage();
+      const nodePath = names.make === "publish" ? onNode.target : onNode.staging;
+      await test.expectOk(nodePath.undo, `for a path that ${methods.make} never had`);
       await nodePath.requireClear();
     },
   };
@@ -44,20 +44,20 @@ async function* failingCalls(
 function failedThenUndone(pair: NodeCallPair): DriverCheck {
   const { names, methods, needs } = pair;
   return {
-    name: `undo-failed-${names[0]}`,
-    title: `${methods[0]} fails, then is undone`,
+    name: `undo-failed-${names.make}`,
+    title: `${methods.make} fails, then is undone`,
     needs,
     async run(test) {
       const { onNode, nodePath, operation } = await pair.before(test);
       let hasFailed = false;
       for await (const [at, call] of failingCalls(onNode, nodePath)) {
         hasFailed = (await test.send(call)).code !== "OK" || hasFailed;
-        await test.expectOk(at.undo, `after ${methods[0]} failed`);
+        await test.expectOk(at.undo, `after ${methods.make} failed`);
         await at.requireClear();
       }
       await onNode.attach();
       await make(test, operation, "after one that failed was undone");
-      if (!hasFailed) throw new Inconclusive(`${methods[0]} could not be made to fail`);
+      if (!hasFailed) throw new Inconclusive(`${methods.make} could not be made to fail`);
     },
   };
 }
@@ -79,12 +79,12 @@ async function failsWhileBusy(
 function busy(pair: NodeCallPair): DriverCheck {
   const { names, methods, needs } = pair;
   return {
-    name: `busy-${names[1]}`,
-    title: `${methods[1]} fails on a busy mount, then is repeated or the volume is wanted again`,
+    name: `busy-${names.undo}`,
+    title: `${methods.undo} fails on a busy mount, then is repeated or the volume is wanted again`,
     needs,
     async run(test) {
       const { onNode, nodePath, operation } = await pair.before(test);
-      const when = `after ${methods[1]} met a busy mount`;
+      const when = `after ${methods.undo} met a busy mount`;
       await make(test, operation);
       const hasFailed = await failsWhileBusy(test, onNode, nodePath);
       await undo(test, operation, when);
@@ -93,7 +93,8 @@ function busy(pair: NodeCallPair): DriverCheck {
       await test.expectOk(operation.make, when, "SHOULD");
       await operation.requireMade();
       await undo(test, operation);
-      if (!hasFailed) throw new Inconclusive(`${methods[1]} does not fail while the path is open`);
+      if (!hasFailed)
+        throw new Inconclusive(`${methods.undo} does not fail while the path is open`);
     },
   };
 }

@@ -10,8 +10,8 @@ const ROUNDS = 2;
 
 function repeat({ names, methods, needs, prepare }: CallPair): DriverCheck {
   return {
-    name: `repeat-${names[0]}`,
-    title: `${methods[0]} and ${methods[1]} can each be repeated`,
+    name: `repeat-${names.make}`,
+    title: `${methods.make} and ${methods.undo} can each be repeated`,
     needs,
     async run(test) {
       const operation = await (await prepare(test))();
@@ -34,8 +34,8 @@ async function overlap(test: TestCase, call: DriverCall): Promise<SpecViolation 
 }
 
 function overlapping({ names, methods, needs, prepare }: CallPair): DriverCheck[] {
-  return names.map((name, side) => ({
-    name: `overlap-${name}`,
+  return (["make", "undo"] as const).map((side) => ({
+    name: `overlap-${names[side]}`,
     title: `two ${methods[side]} calls at once do the work once`,
     needs,
     async run(test) {
@@ -48,9 +48,9 @@ function overlapping({ names, methods, needs, prepare }: CallPair): DriverCheck[
           if (isTwice) wrong = (await overlap(test, call)) ?? wrong;
           else await test.expectOk(call);
         };
-        await perform(operation.make, side === 0);
+        await perform(operation.make, side === "make");
         await operation.requireMade();
-        await perform(operation.undo, side === 1);
+        await perform(operation.undo, side === "undo");
         await operation.requireUndone();
       }
       if (wrong) throw wrong;
@@ -78,8 +78,8 @@ const restarts: Precondition = ({ settings }) =>
 /** The specification is silent on restarts, so an error warns. A false OK still breaks a MUST. */
 function restarting({ names, methods, needs, prepare }: CallPair): DriverCheck {
   return {
-    name: `restart-${names[0]}`,
-    title: `${methods[0]} can be repeated, and undone, after a restart`,
+    name: `restart-${names.make}`,
+    title: `${methods.make} can be repeated, and undone, after a restart`,
     needs: [...needs, restarts],
     async run(test) {
       const next = await prepare(test);
