@@ -9,3 +9,11 @@ export function stopSignal(onStop?: (name: string) => void): AbortSignal {
   process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
   return stop.signal;
 }
+
+/** Resolves when the signal aborts, or at once if it has. */
+export function untilAborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve();
+    else signal.addEventListener("abort", () => resolve(), { once: true });
+  });
+}

@@ -1,3 +1,5 @@
+import { withoutSecrets } from "../model/redaction/secrets.ts";
+
 /** The gRPC status codes, in the order of their numbers. */
 export const statusCodes = [
   "OK",
@@ -30,6 +32,12 @@ export class CsiError extends Error {
     super(message);
     this.code = code;
   }
+}
+
+/** Anything thrown, as text with no secret. A driver's error starts with its code. */
+export function messageOf(error: unknown): string {
+  const text = error instanceof Error ? error.message : String(error);
+  return withoutSecrets(error instanceof CsiError ? `${error.code}: ${text}` : text);
 }
 
 const inProgress: ReadonlySet<StatusCode> = new Set([

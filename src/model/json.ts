@@ -7,3 +7,12 @@ export function isMap(value: unknown): value is Fields {
 export function valueAt(value: unknown, path: readonly string[]): unknown {
   return path.reduce((each, key) => (each as Fields | undefined)?.[key], value);
 }
+
+/** Undefined if the text is not JSON. The parser's message is dropped: it may quote a secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../model/clock.ts";
 import type { Pod } from "../model/objects.ts";
 import { isRunning } from "../model/storage.ts";
+import { memoised } from "../model/memoised.ts";
 import type { Store } from "../engine/store/store.ts";
 import { OperationRunner, type VolumeFailure } from "./operations.ts";
 import { type ContainerVolumes, type MountedVolume, prepareContainers } from "./containers.ts";
@@ -147,9 +148,7 @@ export class VolumeManager {
   }
 
   #doneFor(podUid: string): PodRecord {
-    const done = this.#done.get(podUid) ?? { mounts: new Map() };
-    this.#done.set(podUid, done);
-    return done;
+    return memoised(this.#done, podUid, () => ({ mounts: new Map() }));
   }
 
   async #setUp(desired: DesiredVolume): Promise<Progress> {

@@ -1,7 +1,7 @@
 import type { Clock } from "../model/clock.ts";
 import { UsageError } from "../model/errors.ts";
-import { withoutSecrets } from "../model/redaction/secrets.ts";
-import { CsiError, isFinal, type StatusCode } from "../csi/errors.ts";
+import { backOffMs } from "../model/timers.ts";
+import { CsiError, isFinal, messageOf, type StatusCode } from "../csi/errors.ts";
 
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 122_000;
@@ -34,11 +34,6 @@ function isFatal(error: unknown): boolean {
   const isBug =
     (error instanceof TypeError || error instanceof ReferenceError) && !("code" in error);
   return isBug || error instanceof UsageError;
-}
-
-export function messageOf(error: unknown): string {
-  const text = error instanceof Error ? error.message : String(error);
-  return withoutSecrets(error instanceof CsiError ? `${error.code}: ${text}` : text);
 }
 
 /** Runs operations. One that has failed is retried with exponential backoff. */
@@ -93,7 +88,7 @@ export class OperationRunner {
       operation.action === "expand" &&
       error instanceof CsiError &&
       error.code === "FAILED_PRECONDITION";
-    const delayMs = Math.min(FIRST_DELAY_MS * 2 ** (count - 1), MAX_DELAY_MS);
+    const delayMs = backOffMs(count, FIRST_DELAY_MS, MAX_DELAY_MS);
     return {
       ...operation,
       message: messageOf(error),

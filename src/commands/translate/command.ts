@@ -7,6 +7,7 @@ import { readFiles, writeFiles } from "./files.ts";
 import type { ConvertOptions } from "./convert-objects.ts";
 import { type ConvertedFile, convertFiles } from "./convert-files.ts";
 import type { ConversionRecord } from "./records.ts";
+import { dnsLabel } from "../../rules/admission/formats.ts";
 
 export interface TranslateFlags {
   readonly filename?: readonly string[];
@@ -51,7 +52,7 @@ export async function translate(given: readonly string[], flags: TranslateFlags)
       "name files or folders, or pipe manifests in",
     );
   }
-  if (namespace !== undefined && !/^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace)) {
+  if (namespace !== undefined && dnsLabel(namespace).length > 0) {
     throw new UsageError(`"${printable(namespace)}" is not the name of a namespace`);
   }
   // A mistyped flag is refused before anything is read.

@@ -4,6 +4,8 @@ import { is, type Kind, type Kinds, kindOf } from "../../model/kinds.ts";
 import { serverSetFields } from "../../model/metadata.ts";
 import type { KubeObject, RawObject, StorageClass, Volume } from "../../model/objects.ts";
 import type { Manifest } from "../../model/source.ts";
+import { groupBy } from "../../model/groups.ts";
+import type { ObjectLister } from "../../csi/conversion/ceph-facts.ts";
 import { convertClass, convertClassToInTree } from "../../csi/conversion/class.ts";
 import { type ConversionFacts, gatherFacts } from "../../csi/conversion/facts.ts";
 import type { Conversion } from "../../csi/conversion/job.ts";
@@ -11,6 +13,7 @@ import { convertVolume, convertVolumeToInTree } from "../../csi/conversion/volum
 import { pluginOf, sourceFieldOf } from "../../model/release/plugins.ts";
 import { InlineDisks } from "./inline.ts";
 import { type ConvertedObject, refusalsInOtherKind, withUnknownFields } from "./records.ts";
+import { without } from "../../rules/admission/fields.ts";
 
 export interface ConvertOptions {
   readonly to: "csi" | "in-tree";
@@ -24,11 +27,7 @@ export interface ConvertOptions {
 
 /** The result is a new object, since neither a volume's source nor a class can be updated. */
 function asNew<T extends Volume | StorageClass>(object: T): T {
-  const { status: _status, ...rest } = object as T & { status?: unknown };
-  const metadata = Object.fromEntries(
-    Object.entries(object.metadata).filter(([name]) => !serverSetFields.includes(name)),
-  );
-  return { ...rest, metadata } as T;
+  return { ...without(object, "status"), metadata: without(object.metadata, ...serverSetFields) };
 }
 
 /** `into` is the driver or plugin that now serves the volume or class. */
@@ -74,11 +73,9 @@ function convertObject(
   return { ...untouched, changed, records: [record] };
 }
 
-function listing(objects: readonly KubeObject[]): { list<K extends Kind>(kind: K): Kinds[K][] } {
-  return {
-    list: <K extends Kind>(kind: K) =>
-      objects.filter((each) => kindOf(each) === kind) as Kinds[K][],
-  };
+function listing(objects: readonly KubeObject[]): ObjectLister {
+  const byKind = groupBy(objects, kindOf);
+  return { list: <K extends Kind>(kind: K) => (byKind.get(kind) ?? []) as Kinds[K][] };
 }
 
 /** A result for each manifest, in order. The manifests supply facts too. */

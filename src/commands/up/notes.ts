@@ -22,7 +22,8 @@ import { type Kind, kindOf } from "../../model/kinds.ts";
 import { annotation } from "../../model/names.ts";
 import { listed } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
-import { isSame, own } from "../../rules/admission/fields.ts";
+import { valueAt } from "../../model/json.ts";
+import { isSame } from "../../rules/admission/fields.ts";
 import { lastApplied } from "./apply.ts";
 import type { DesiredObject } from "./manifests.ts";
 import type { ClaimPair } from "./templates.ts";
@@ -140,10 +141,6 @@ const creationFields: Partial<Record<Kind, CreationFields>> = {
   PersistentVolume: { fields: ["spec.mountOptions"], ...atNextMount },
 };
 
-function valueAt(object: KubeObject, field: string): unknown {
-  return field.split(".").reduce<unknown>((value, name) => own(value as object, name), object);
-}
-
 /** For the changes that are about to be applied. A change to Retain does take effect. */
 export function ineffectiveChangeNotes(desired: readonly DesiredObject[], view: View): UpNote[] {
   return desired.flatMap(({ object }) => {
@@ -152,8 +149,9 @@ export function ineffectiveChangeNotes(desired: readonly DesiredObject[], view: 
     if (!creation || !stored) return [];
     const previous = lastApplied(stored) ?? stored;
     const changed = creation.fields.filter((field) => {
-      const value = valueAt(object, field);
-      return value !== "Retain" && !isSame(value, valueAt(previous, field));
+      const path = field.split(".");
+      const value = valueAt(object, path);
+      return value !== "Retain" && !isSame(value, valueAt(previous, path));
     });
     if (changed.length === 0 || !creation.isUsed(idOf(object), view)) return [];
     return note(object, `its ${listed(changed)} changed, but ${creation.effect}`);

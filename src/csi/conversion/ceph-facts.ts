@@ -1,6 +1,7 @@
 import type { SecretUse } from "../../model/names.ts";
 import type { Labels, RawObject, SecretReference } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
+import { parseJson } from "../../model/json.ts";
 import { secretReference } from "../../rules/provisioning/parameters.ts";
 
 /** Facts are gathered in one pass over each kind. */
@@ -35,19 +36,12 @@ export function cephDriverOf(name: string): string | undefined {
   return [RBD_DRIVER, CEPHFS_DRIVER].find((driver) => `.${name}`.endsWith(`.${driver}`));
 }
 
-function parseJsonList(text: unknown): unknown[] {
-  try {
-    const value: unknown = JSON.parse(String(text));
-    return Array.isArray(value) ? value : [];
-  } catch {
-    // A broken configuration holds no facts, and volumes that need them are refused.
-    return [];
-  }
-}
-
 function clustersIn(config: RawObject): CephCluster[] {
   const data = (config.data ?? {}) as Record<string, unknown>;
-  return parseJsonList(data["config.json"] ?? data["csi-cluster-config-json"]).flatMap((entry) => {
+  const entries = parseJson(String(data["config.json"] ?? data["csi-cluster-config-json"]));
+  // A broken configuration holds no facts, and volumes that need them are refused.
+  if (!Array.isArray(entries)) return [];
+  return entries.flatMap((entry) => {
     const { clusterID, monitors, radosNamespace, rbd } = (entry ?? {}) as Record<string, unknown>;
     // In-tree images are in no RADOS namespace, so such an entry would not find them.
     const isConfined = radosNamespace || (rbd as Labels | undefined)?.radosNamespace;

@@ -3,6 +3,7 @@ import { is, workloadKinds, podSpecPathOf } from "../../model/kinds.ts";
 import type { PodSpec, PodVolume, Volume } from "../../model/objects.ts";
 import { valueAt } from "../../model/json.ts";
 import { addToGroup } from "../../model/groups.ts";
+import { containersOf } from "../../model/storage.ts";
 import type { ObjectLister } from "./ceph-facts.ts";
 
 /** How a pod, or the template of one, uses a volume. */
@@ -22,8 +23,8 @@ export interface UserFacts {
 }
 
 export function userOf(pod: PodSpec, { name, persistentVolumeClaim }: PodVolume): VolumeUser {
-  const isMountedToWrite = [...(pod.initContainers ?? []), ...(pod.containers ?? [])].some(
-    ({ volumeMounts }) => volumeMounts?.some((mount) => mount.name === name && !mount.readOnly),
+  const isMountedToWrite = containersOf({ spec: pod }).some(({ volumeMounts }) =>
+    volumeMounts?.some((mount) => mount.name === name && !mount.readOnly),
   );
   return {
     volumeName: name,

@@ -75,15 +75,6 @@ function emptyState(): DriverState {
   return { volumes: new Map(), snapshots: new Map(), unwanted: new Set(), frozen: new Set() };
 }
 
-function copyOf({ volumes, snapshots, unwanted, frozen }: DriverState): DriverState {
-  return {
-    volumes: new Map(volumes),
-    snapshots: new Map(snapshots),
-    unwanted: new Set(unwanted),
-    frozen: new Set(frozen),
-  };
-}
-
 export function formatState({ volumes, snapshots, unwanted, frozen }: DriverState): string {
   const stored: v.InferOutput<typeof file> = {
     formatVersion: FORMAT_VERSION,
@@ -158,7 +149,7 @@ export class StateFile {
   update(change: (draft: DriverState) => void): Promise<void> {
     return this.#writes.run("state", undefined, async () => {
       this.requireLock();
-      const draft = copyOf(this.#state);
+      const draft = structuredClone(this.#state);
       change(draft);
       const text = formatState(draft);
       await this.#reserve.withSpace(() => swapFile(this.#file, text));

@@ -1,9 +1,10 @@
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Dispatcher } from "undici";
-import { Endpoint, jsonOf, type ApiRequest } from "./endpoint.ts";
+import { Endpoint, type ApiRequest } from "./endpoint.ts";
 import { ApiError, isTransient, NO_ANSWER } from "./errors.ts";
 import { loadClientConfig, type ClientConfig, type KubeconfigOptions } from "./kubeconfig.ts";
+import { parseJson } from "../../model/json.ts";
 
 export type { ApiRequest };
 
@@ -59,12 +60,10 @@ async function readResponse(
   { isText }: ApiRequest,
 ): Promise<RawResponse> {
   const header = (name: string): string | undefined => response.headers[name]?.toString();
+  const text = await response.body.text();
   return {
     status: response.statusCode,
-    body:
-      isText && response.statusCode === 200
-        ? { text: await response.body.text() }
-        : await jsonOf(response),
+    body: isText && response.statusCode === 200 ? { text } : parseJson(text),
     date: header("date"),
     retryAfter: header("retry-after"),
   };
@@ -134,11 +133,11 @@ export class Connection implements Transport {
       headersTimeout: DEFAULT_TIMEOUT_MS,
       bodyTimeout: WATCH_IDLE_TIMEOUT_MS,
     };
-    const lines = await this.#watches.exchange(request, credential, limits, async (response) =>
-      response.statusCode === 200
-        ? linesOf(response.body)
-        : this.#watches.errorFor(request, credential, response.statusCode, await jsonOf(response)),
-    );
+    const lines = await this.#watches.exchange(request, credential, limits, async (response) => {
+      if (response.statusCode === 200) return linesOf(response.body);
+      const { status, body } = await readResponse(response, request);
+      return this.#watches.errorFor(request, credential, status, body);
+    });
     if (lines instanceof ApiError) throw lines;
     return lines;
   };

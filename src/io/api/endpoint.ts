@@ -148,13 +148,3 @@ export class Endpoint {
     );
   }
 }
-
-/** A response's body, or undefined if it is not JSON. */
-export async function jsonOf({ body }: Dispatcher.ResponseData): Promise<unknown> {
-  const text = await body.text();
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

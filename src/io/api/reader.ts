@@ -1,5 +1,6 @@
 import { timestamp } from "../../model/metadata.ts";
 import type { KubeObject } from "../../model/objects.ts";
+import { memoised } from "../../model/memoised.ts";
 import type { ApiResponse, ApiRequest, Transport } from "./connection.ts";
 import { ApiError, ignoreStatus } from "./errors.ts";
 import { groupPath, type ObjectName, pathOf, type Resource, resourceOf } from "./resources.ts";
@@ -163,8 +164,7 @@ export class Reader {
 
   /** The resource that serves a kind in an API version, by the server's discovery. */
   async discover(apiVersion: string, kind: string): Promise<DiscoveredResource | undefined> {
-    const discovered = this.#discovered.get(apiVersion) ?? this.#resourcesOf(apiVersion);
-    this.#discovered.set(apiVersion, discovered);
+    const discovered = memoised(this.#discovered, apiVersion, () => this.#resourcesOf(apiVersion));
     return (await discovered).find((resource) => resource.kind === kind);
   }
 

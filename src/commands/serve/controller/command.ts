@@ -8,10 +8,9 @@ import { systemTimers } from "../../../model/timers.ts";
 import { LiveRunner, type PassReport } from "../../../engine/runners/live-runner.ts";
 import type { Ports, SidecarOptions } from "../../../engine/controllers/ports.ts";
 import type { Csi } from "../../../csi/csi.ts";
-import { CsiError } from "../../../csi/errors.ts";
+import { CsiError, messageOf } from "../../../csi/errors.ts";
 import type { DriverServices } from "../../../csi/node.ts";
 import { simulatedCsi } from "../../../engine/simulation/driver.ts";
-import { messageOf } from "../../../node/operations.ts";
 import { type DataSource, secretIn } from "../../../node/ports.ts";
 import { isMarkedDefault } from "../../../rules/default-class.ts";
 import type { Store } from "../../../engine/store/store.ts";
@@ -23,12 +22,12 @@ import {
   runDaemon,
   sharedAbortController,
   waitForShutdown,
-  untilAborted,
 } from "../shared/daemon.ts";
 import { connectDrivers, leaderServices } from "../shared/drivers.ts";
 import { EventWriter } from "../shared/events.ts";
 import { chooseGroups, controllersOf, type ControllerGroup, scopesOf } from "./groups.ts";
 import { runAsLeader, type LeaderWork } from "../shared/leader-election.ts";
+import { untilAborted } from "../../signals.ts";
 
 const SIMULATED_DRIVER = "simulated.csi.stowage.dev";
 

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { hostname } from "node:os";
 import { socketPathOf } from "../../../csi/grpc/endpoint.ts";
 import { registrationRoutes, registrationSocket } from "../../../csi/grpc/registration.ts";
@@ -7,10 +6,10 @@ import { type FinishedCall, listen, type Listener, type Route } from "../../../c
 import { requireRightToMount } from "../../../io/mount/privilege.ts";
 import { type DriverOptions, openDriver } from "../../../csi/driver/driver.ts";
 import { BUILT_IN_DRIVER } from "../../../csi/driver/name.ts";
-import { stopSignal } from "../../signals.ts";
+import { stopSignal, untilAborted } from "../../signals.ts";
 import { openLog } from "../shared/log.ts";
 
-export interface ServeOptions extends Pick<DriverOptions, "stateDir" | "backing"> {
+export interface ServeDriverOptions extends Pick<DriverOptions, "stateDir" | "backing"> {
   readonly endpoint: string;
   readonly nodeId?: string;
   /** The `--root-dir` of each kubelet to register with. */
@@ -18,7 +17,7 @@ export interface ServeOptions extends Pick<DriverOptions, "stateDir" | "backing"
 }
 
 /** Serves the built-in driver until it is told to stop. Its volumes stay mounted. */
-export async function serveDriver(given: ServeOptions): Promise<void> {
+export async function serveDriver(given: ServeDriverOptions): Promise<void> {
   const { endpoint, nodeId, kubeletDir = [], ...options } = given;
   const path = socketPathOf(endpoint);
   const registries = await Promise.all(
@@ -43,7 +42,7 @@ export async function serveDriver(given: ServeOptions): Promise<void> {
     }
     const { backing } = driver;
     log.info({ driver: BUILT_IN_DRIVER, endpoint: `unix://${path}`, backing }, "listening");
-    if (!stopping.aborted) await once(stopping, "abort");
+    await untilAborted(stopping);
     log.info("stopping once the calls in progress have ended");
   } finally {
     for (const listener of listeners) await listener.stop();

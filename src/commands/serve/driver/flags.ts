@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ServeOptions } from "./command.ts";
+import type { ServeDriverOptions } from "./command.ts";
 import { repeated, choice } from "../../flag-values.ts";
 
 const help = `
@@ -27,7 +27,7 @@ export function addServeDriver(serve: Command): void {
     )
     .addOption(choice("--backing <kind>", backing, ["auto", "directory", "image"]))
     .addHelpText("after", help)
-    .action(async (options: ServeOptions) => {
+    .action(async (options: ServeDriverOptions) => {
       const { serveDriver } = await import("./command.ts");
       await serveDriver(options);
     });

@@ -6,8 +6,8 @@ import type { KubeObject } from "../../../model/objects.ts";
 import { printable } from "../../../model/text.ts";
 import { systemTimers } from "../../../model/timers.ts";
 import type { DriverServices } from "../../../csi/node.ts";
+import { messageOf } from "../../../csi/errors.ts";
 import { thisMachine } from "../../../node/machine.ts";
-import { messageOf } from "../../../node/operations.ts";
 import { kubeletHost } from "../../../node/host.ts";
 import { builtInPlugins } from "../../../node/plugins/index.ts";
 import { realPaths } from "../../../node/ports.ts";
@@ -15,18 +15,13 @@ import type { WatchScope } from "../../../engine/store/api-server.ts";
 import { ApiStore } from "../../../engine/store/api-store.ts";
 import { type ClusterOptions, watchCluster } from "../shared/cluster.ts";
 import { clusterData, clusterTokens, withCache } from "../shared/cluster-data.ts";
-import {
-  untilAborted,
-  type Daemon,
-  type DaemonOptions,
-  runDaemon,
-  waitForShutdown,
-} from "../shared/daemon.ts";
+import { type Daemon, type DaemonOptions, runDaemon, waitForShutdown } from "../shared/daemon.ts";
 import { connectDrivers, leaderServices } from "../shared/drivers.ts";
 import { EventWriter } from "../shared/events.ts";
 import { type AgentOptions, NodeAgent } from "./agent.ts";
 import { lockRootDir } from "./root-dir.ts";
 import { runAsLeader, type LeaderWork } from "../shared/leader-election.ts";
+import { untilAborted } from "../../signals.ts";
 
 /** The same as a kubelet's lease. */
 const LEASE = { namespace: "kube-node-lease", durationMs: 40_000 };

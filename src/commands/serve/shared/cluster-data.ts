@@ -1,11 +1,13 @@
 import type { Clock } from "../../../model/clock.ts";
 import type { KubeObject, Labels } from "../../../model/objects.ts";
+import { memoised } from "../../../model/memoised.ts";
 import { Client } from "../../../io/api/client.ts";
 import type { Transport } from "../../../io/api/connection.ts";
 import { Reader } from "../../../io/api/reader.ts";
 import { pathOf } from "../../../io/api/resources.ts";
 import { VolumeError } from "../../../node/errors.ts";
 import type { Data, DataSource, Token, TokenSource } from "../../../node/ports.ts";
+import { serviceAccountOf } from "../../../node/pod-fields.ts";
 
 const CACHE_MS = 60_000;
 /** A token is renewed after this much of its life. */
@@ -64,14 +66,13 @@ export function clusterTokens(transport: Transport, clock: Clock): TokenSource {
   return {
     async token({ pod, audience, expirationSeconds }) {
       const { name, namespace, uid = "" } = pod.metadata;
-      const tokens = byPod.get(uid) ?? new Map();
-      byPod.set(uid, tokens);
+      const tokens = memoised(byPod, uid, () => new Map<string, CachedToken>());
       const key = `${expirationSeconds} ${audience}`;
       const nowMs = clock.nowMs();
       const cached = tokens.get(key);
       if (cached && nowMs < cached.renewAtMs) return cached.token;
       const accounts = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
-      const path = `${pathOf(accounts, { namespace, name: pod.spec.serviceAccountName || "default" })}/token`;
+      const path = pathOf(accounts, { namespace, name: serviceAccountOf(pod) }, "token");
       const spec = {
         audiences: audience ? [audience] : [],
         expirationSeconds,

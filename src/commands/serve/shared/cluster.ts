@@ -14,7 +14,8 @@ import {
 import type { WatchScope } from "../../../engine/store/api-server.ts";
 import { ApiStore } from "../../../engine/store/api-store.ts";
 import { apiServerOf } from "./api-server.ts";
-import { untilAborted, type Daemon, sharedAbortController } from "./daemon.ts";
+import { type Daemon, sharedAbortController } from "./daemon.ts";
+import { untilAborted } from "../../signals.ts";
 
 export interface ClusterOptions extends ApiConnectOptions {
   /** `A=true,B=false`, as the API server has them. */

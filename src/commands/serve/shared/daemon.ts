@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { collectDefaultMetrics, Registry } from "prom-client";
 import { systemTimers } from "../../../model/timers.ts";
-import { stopSignal } from "../../signals.ts";
+import { stopSignal, untilAborted } from "../../signals.ts";
 import { type Log, type LogLevel, openLog } from "./log.ts";
 import { type Address, listenOn, monitoringServer } from "./monitor.ts";
 
@@ -23,14 +23,6 @@ export interface Daemon {
   notReadyReason: () => string | undefined;
   /** Like Go's defer: runs when the daemon ends, however it ends, in reverse order. */
   defer(close: () => unknown): void;
-}
-
-/** Resolves when the signal aborts, or at once if it has. */
-export function untilAborted(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) resolve();
-    else signal.addEventListener("abort", () => resolve(), { once: true });
-  });
 }
 
 /** Its signal takes any number of listeners without a warning. */

@@ -1,5 +1,5 @@
 import { type Logger, pino } from "pino";
-import { messageOf } from "../../../node/operations.ts";
+import { messageOf } from "../../../csi/errors.ts";
 
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 export type LogLevel = keyof Log;

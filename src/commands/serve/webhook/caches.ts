@@ -29,7 +29,6 @@ export const watchedKinds: readonly ModelledKind[] = modelledKinds.filter(
 /** The caches, and what the plan needs besides. */
 export interface WebhookContext extends Context {
   readonly featureGates: Readonly<Record<string, boolean>>;
-
   isAutoscaled(): boolean;
   /** Reads from the API server objects that the caches may not have yet. */
   refresh(missing: readonly MissingReference[]): Promise<void>;
@@ -77,7 +76,6 @@ export function webhookContextOf(
     view: store,
     release,
     featureGates,
-
     isAutoscaled() {
       if (Date.now() - seen.atMs > AUTOSCALER_CACHE_MS) {
         seen = { isAutoscaled: hasAutoscaler(store), atMs: Date.now() };

@@ -1,6 +1,7 @@
 // AdmissionReview v1, as far as it is used here.
 import * as v from "valibot";
 import type { RawObject } from "../../../model/objects.ts";
+import { parseJson } from "../../../model/json.ts";
 
 const apiVersion = "admission.k8s.io/v1";
 const kind = "AdmissionReview";
@@ -49,13 +50,10 @@ export interface AdmissionDecision {
   readonly patch?: readonly object[];
 }
 
-/** Undefined if the body is not a review. A parser's own message might quote a secret. */
+/** Undefined if the body is not a review. */
 export function parseReview(body: string): { readonly uid: string } | undefined {
-  try {
-    return v.parse(envelope, JSON.parse(body)).request;
-  } catch {
-    return undefined;
-  }
+  const { success, output } = v.safeParse(envelope, parseJson(body));
+  return success ? output.request : undefined;
 }
 
 export function requestIn(review: unknown): AdmissionRequest {

@@ -44,7 +44,6 @@ export type MissingReference = readonly [kind: ModelledKind, id: Id];
  */
 export class ClusterSubset {
   readonly view: View;
-
   readonly objects = new Map<Key, KubeObject>();
   readonly missing: MissingReference[] = [];
   /** Whether only a sample was taken of some large group, such as nodes or free volumes. */
@@ -54,7 +53,6 @@ export class ClusterSubset {
   /** `sampleSize` is how many to take of each large group. */
   constructor(view: View, sampleSize: number) {
     this.view = view;
-
     this.#sampleSize = sampleSize;
   }
 

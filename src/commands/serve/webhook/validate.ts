@@ -2,7 +2,6 @@ import { isCode, traitsOf } from "../../../findings/catalogue.ts";
 import type { ReportedFinding } from "../../../plan/report.ts";
 import { ignoredCodesOf, unknownCode } from "../../../plan/gate/ignore.ts";
 import { type RequestedChange, changeIn } from "./change.ts";
-
 import { simulate, NotCheckedError } from "./simulate.ts";
 import type { AdmissionRequest, AdmissionDecision } from "./review.ts";
 import { denialOf, uncheckedWarning, warningsFor } from "./messages.ts";

@@ -1,9 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Fields, isMap } from "../../../model/json.ts";
-
-function own(fields: Fields, key: string): unknown {
-  return Object.hasOwn(fields, key) ? fields[key] : undefined;
-}
+import { isMap } from "../../../model/json.ts";
+import { own } from "../../../rules/admission/fields.ts";
 
 /**
  * Makes, in a value as it was written, the changes that lead from `decoded` to `changed`. What

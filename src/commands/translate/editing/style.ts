@@ -1,5 +1,6 @@
 import { dump } from "js-yaml";
 import { kubectlSchema } from "../../../io/manifests/schema.ts";
+import { parseJson } from "../../../model/json.ts";
 
 /** How a document is written, so that what is added to it looks the same. */
 export interface DocumentStyle {
@@ -11,17 +12,8 @@ export interface DocumentStyle {
   readonly indentsLists: boolean;
 }
 
-function parsesAsJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 export function styleOf(document: string, eol: string): DocumentStyle {
-  const isJson = parsesAsJson(document);
+  const isJson = parseJson(document) !== undefined;
   const step = isJson ? (/\n([ \t]+)"/.exec(document)?.[1] ?? "") : "  ";
   const list = /^( *)\w+:[ \t]*\r?\n( *)- /m.exec(document);
   return { isJson, eol, step, indentsLists: list?.[1] !== list?.[2] };
