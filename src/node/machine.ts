@@ -1,6 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { availableParallelism, totalmem } from "node:os";
 import type { Clock } from "../model/clock.ts";
 import { UsageError } from "../model/errors.ts";
+import { label } from "../model/names.ts";
+import type { Labels, Node } from "../model/objects.ts";
+import { systemTimers } from "../model/timers.ts";
 import { CsiError } from "../csi/errors.ts";
 import type { DriverServices } from "../csi/node.ts";
 import { systemExec } from "../io/mount/exec.ts";
@@ -21,10 +24,10 @@ export interface Machine {
 }
 
 export const thisMachine: Machine = {
-  clock: { nowMs: Date.now },
+  clock: systemTimers,
   mounter: linuxMounter(),
   exec: systemExec,
-  sleep: (delayMs) => sleep(delayMs),
+  sleep: (delayMs) => systemTimers.sleep(delayMs),
   requireRightToMount,
 
   async openBuiltIn(stateDir, nodeId) {
@@ -40,3 +43,13 @@ export const thisMachine: Machine = {
     });
   },
 };
+
+/** The Node that stands for this machine. */
+export function newNode(name: string): Node {
+  const labels = { [label.hostname]: name, "kubernetes.io/os": "linux" };
+  return { apiVersion: "v1", kind: "Node", metadata: { name, labels }, spec: {} };
+}
+
+export function machineResources(): Labels {
+  return { cpu: String(availableParallelism()), memory: String(totalmem()) };
+}

@@ -1,9 +1,9 @@
 import { mkdir, realpath } from "node:fs/promises";
-import { availableParallelism, hostname, totalmem } from "node:os";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { InputError, UsageError } from "../../model/errors.ts";
 import { annotationOf, withAnnotations, withMetadata } from "../../model/metadata.ts";
-import { annotation, label } from "../../model/names.ts";
+import { annotation } from "../../model/names.ts";
 import type { Labels, Node } from "../../model/objects.ts";
 import { socketPathOf } from "../../csi/grpc/endpoint.ts";
 import type { DriverServices } from "../../csi/node.ts";
@@ -12,7 +12,7 @@ import { Reserve } from "../../io/files/reserve.ts";
 import { DIRECTORY_MODE } from "../../node/directories.ts";
 import { exists, namesIn } from "../../node/files.ts";
 import { DiskState } from "../../engine/store/disk.ts";
-import type { Machine } from "../../node/machine.ts";
+import { type Machine, machineResources, newNode } from "../../node/machine.ts";
 import { classKinds } from "./manifests.ts";
 import { describeDriver, stateAnnotation } from "./names.ts";
 import { LocalStore } from "./store.ts";
@@ -79,20 +79,11 @@ export function stateDirError(stateDir: string): (error: NodeJS.ErrnoException) 
   };
 }
 
-function newNode(): Node {
+function localNode(): Node {
   const name =
     /[a-z\d]([-a-z\d.]{0,61}[a-z\d])?/.exec(hostname().toLowerCase())?.[0] ?? "localhost";
-  return {
-    apiVersion: "v1",
-    kind: "Node",
-    metadata: {
-      name,
-      labels: { [label.hostname]: name, "kubernetes.io/os": "linux" },
-      annotations: { [annotation.controllerAttaches]: "true" },
-    },
-    spec: {},
-    status: { allocatable: { cpu: String(availableParallelism()), memory: String(totalmem()) } },
-  };
+  const node = withAnnotations(newNode(name), { [annotation.controllerAttaches]: "true" });
+  return { ...node, status: { allocatable: machineResources() } };
 }
 
 /** Whether nothing in the state is a driver's, or waits for one. */
@@ -152,7 +143,7 @@ export async function withState<T>(
         "the state file is damaged (it has no Node)",
       );
     }
-    const node = store.node ?? store.insert(newNode());
+    const node = store.node ?? store.insert(localNode());
     const nodeName = node.metadata.name;
     await disk.save();
     const endpoint =

@@ -1,6 +1,5 @@
-import { availableParallelism, totalmem } from "node:os";
 import { isDeleting, timestamp, withAnnotations } from "../../../model/metadata.ts";
-import { annotation, label } from "../../../model/names.ts";
+import { annotation } from "../../../model/names.ts";
 import type { Attachment, Node, Pod, Volume } from "../../../model/objects.ts";
 import { claimIdOf } from "../../../model/storage.ts";
 import { backOffMs, type Timers } from "../../../model/timers.ts";
@@ -8,6 +7,7 @@ import { isStaleWrite, type Store, type StoreEvent } from "../../../engine/store
 import type { CsiNodeService } from "../../../csi/node.ts";
 import type { KubeletHost } from "../../../node/plugin.ts";
 import { type Pass, type PodVolumes, VolumeManager } from "../../../node/manager.ts";
+import { machineResources, newNode } from "../../../node/machine.ts";
 import { podsOfClaim, podsOnNode } from "../../../rules/indexes.ts";
 import { driverEntry } from "../../../rules/nodes.ts";
 
@@ -26,17 +26,12 @@ export interface AgentOptions {
   readonly onPass: (end: { readonly pass?: Pass; readonly error?: unknown }) => void;
 }
 
-function newNode(name: string): Node {
-  const labels = { [label.hostname]: name, "kubernetes.io/os": "linux" };
-  return { apiVersion: "v1", kind: "Node", metadata: { name, labels }, spec: {} };
-}
-
 /** What the scheduler needs to see before it places a pod. Returns `node` itself if it is ready. */
 function asReady(node: Node, time: string): Node {
   const { conditions = [], capacity, allocatable } = node.status ?? {};
   if (allocatable && conditions.some(({ type, status }) => type === "Ready" && status === "True"))
     return node;
-  const resources = { cpu: `${availableParallelism()}`, memory: `${totalmem()}`, pods: MAX_PODS };
+  const resources = { ...machineResources(), pods: MAX_PODS };
   const ready = {
     type: "Ready",
     status: "True",
