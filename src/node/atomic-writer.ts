@@ -14,9 +14,9 @@ import {
 } from "node:fs/promises";
 import { basename, dirname, join, normalize } from "node:path";
 import type { Mounter } from "../io/mount/mounter.ts";
-import { ifPresent, ignoreErrors } from "../io/mount/paths.ts";
 import { removeTree } from "../io/mount/remove.ts";
 import { VolumeError } from "./errors.ts";
+import { ifPresent, ignoreErrors } from "../io/files/errors.ts";
 
 export interface ProjectedFile {
   readonly content: Uint8Array;

@@ -1,10 +1,11 @@
 // File operations that plugins share: directories, mount points and links to raw block devices.
 import { lstat, mkdir, readdir, rm, rmdir, symlink, writeFile } from "node:fs/promises";
-import { ifPresent, ignoreErrors, isWithin } from "../io/mount/paths.ts";
+import { isWithin } from "../io/mount/paths.ts";
 import { DIRECTORY_MODE } from "./directories.ts";
 import type { KubeletHost, Place } from "./plugin.ts";
 import { dirname, relative } from "node:path";
 import { VolumeError } from "./errors.ts";
+import { ifPresent, ignoreErrors } from "../io/files/errors.ts";
 
 export async function makeDirectory(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: DIRECTORY_MODE });

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import type { KubeObject, Labels, Pod, SecretReference } from "../model/objects.ts";
 import { MissingSecret } from "../csi/errors.ts";
 import type { PathType } from "../rules/node-paths.ts";
-import { ignoreErrors } from "../io/mount/paths.ts";
+import { ignoreErrors } from "../io/files/errors.ts";
 
 /** The keys of a Secret or ConfigMap, decoded. */
 export type Data = ReadonlyMap<string, Uint8Array>;

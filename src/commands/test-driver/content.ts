@@ -4,7 +4,7 @@ import { lstat, open, readdir, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { linuxMounter } from "../../io/mount/linux.ts";
 import { mountsWithin } from "../../io/mount/mountinfo.ts";
-import { ifPresent, ignoreErrors } from "../../io/mount/paths.ts";
+import { ifPresent, ignoreErrors } from "../../io/files/errors.ts";
 
 export const CONTENT_BYTES = 64 * 1024;
 

@@ -3,12 +3,13 @@ import { stat, statfs } from "node:fs/promises";
 import { CsiError } from "../errors.ts";
 import type { NodeExpandRequest, NodeStatsRequest, VolumeStats } from "../node.ts";
 import { refreshLoops } from "../../io/mount/loop.ts";
-import { ifPresent, mountTablePath } from "../../io/mount/paths.ts";
+import { mountTablePath } from "../../io/mount/paths.ts";
 import { dataPath, type Driver, requireVolume, updateVolume } from "./context.ts";
 import { findOnNode } from "./publishing.ts";
 import { requireFields } from "./requests.ts";
 import type { VolumeRecord, UseRecord } from "./state.ts";
 import { mountedUses, useAt } from "./uses.ts";
+import { ifPresent } from "../../io/files/errors.ts";
 
 async function deviceAt(path: string): Promise<number | undefined> {
   const stats = await ifPresent(stat(path));

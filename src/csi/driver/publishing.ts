@@ -3,13 +3,14 @@ import { lstat, mkdir, rmdir, unlink, writeFile } from "node:fs/promises";
 import { CsiError } from "../errors.ts";
 import type { NodePublishRequest, NodeUnpublishRequest } from "../node.ts";
 import { bindFlagsOf } from "../../io/mount/flags.ts";
-import { ifPresent, ignoreErrors, mountTablePath } from "../../io/mount/paths.ts";
+import { mountTablePath } from "../../io/mount/paths.ts";
 import { createData, deleteData, makeVolumeDirectory, removeIfUnwanted } from "./data.ts";
 import { dataPath, type Driver, requireVolume } from "./context.ts";
 import { deviceFor, releaseDevices } from "./image.ts";
 import { requireUsable } from "./staging.ts";
 import type { VolumeRecord, UseRecord } from "./state.ts";
 import { eraseUse, isAlreadyMounted, publishedUses, recordUse, useAt } from "./uses.ts";
+import { ifPresent, ignoreErrors } from "../../io/files/errors.ts";
 
 const EPHEMERAL_KEY = "csi.storage.k8s.io/ephemeral";
 

@@ -3,12 +3,12 @@ import type { VolumeCapability } from "../csi.ts";
 import { CsiError } from "../errors.ts";
 import type { NodeStageRequest, NodeUnstageRequest } from "../node.ts";
 import { MountError } from "../../io/mount/mounter.ts";
-import { ifPresent } from "../../io/mount/paths.ts";
 import { dataPath, type Driver, requireVolume } from "./context.ts";
 import { growUnmounted, releaseDevices } from "./image.ts";
 import { incompatibility } from "./requests.ts";
 import type { VolumeRecord, UseRecord } from "./state.ts";
 import { eraseUse, isAlreadyMounted, publishedUses, recordUse, useAt } from "./uses.ts";
+import { ifPresent } from "../../io/files/errors.ts";
 
 export function requireUsable(volume: VolumeRecord, capability: VolumeCapability): void {
   const mismatch = incompatibility(volume.kind, [capability]);

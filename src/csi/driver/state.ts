@@ -8,7 +8,7 @@ import { lockFile, type FileLock } from "../../io/files/lock.ts";
 import { flush, swapFile } from "../../io/files/replace.ts";
 import { Reserve } from "../../io/files/reserve.ts";
 import { parseVersioned } from "../../io/files/versioned.ts";
-import { ifPresent } from "../../io/mount/paths.ts";
+import { ifPresent } from "../../io/files/errors.ts";
 import { RESERVE_FILE } from "./name.ts";
 import { KeyedMutex } from "../keyed-mutex.ts";
 

@@ -11,9 +11,9 @@ import { lockFile, type FileLock } from "../../io/files/lock.ts";
 import { replaceFile } from "../../io/files/replace.ts";
 import { isFull, type Reserve } from "../../io/files/reserve.ts";
 import { parseVersioned } from "../../io/files/versioned.ts";
+import { ifPresent } from "../../io/files/errors.ts";
 import type { MemoryStore } from "./memory.ts";
 import { KeyedMutex } from "../../csi/keyed-mutex.ts";
-import { ifPresent } from "../../io/mount/paths.ts";
 
 const FORMAT_VERSION = 1;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { lock } from "proper-lockfile";
 import type { Reserve } from "./reserve.ts";
-import { ignoreErrors } from "../mount/paths.ts";
+import { ignoreErrors } from "./errors.ts";
 
 /** How long the lock of a killed process stays valid. The next one waits a little longer. */
 const STALE_MS = 4000;

@@ -1,7 +1,8 @@
 import type { PathLike, Stats } from "node:fs";
 import { chmod, chown, lchown, realpath, stat } from "node:fs/promises";
-import { asMountError, ifPresent } from "./paths.ts";
+import { asMountError } from "./paths.ts";
 import { forEachChild, mountIdOf, type PathHandle, withPathHandle } from "./path-handle.ts";
+import { ifPresent } from "../files/errors.ts";
 
 export interface Ownership {
   readonly fsGroup: number;

@@ -2,23 +2,7 @@ import { realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { MountError } from "./mounter.ts";
-
-/** Resolves to undefined if the action fails with one of the error codes. */
-export async function ignoreErrors<T>(
-  codes: readonly string[],
-  action: Promise<T>,
-): Promise<T | undefined> {
-  try {
-    return await action;
-  } catch (error) {
-    if (codes.includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
-    throw error;
-  }
-}
-
-export function ifPresent<T>(action: Promise<T>): Promise<T | undefined> {
-  return ignoreErrors(["ENOENT"], action);
-}
+import { ignoreErrors } from "../files/errors.ts";
 
 /** A failed system call as a `MountError`, without the descriptor path that Node would name. */
 export function asMountError(purpose: string, error: unknown): MountError {

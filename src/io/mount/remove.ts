@@ -3,8 +3,9 @@ import { rmdir, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Mounter, MountError } from "./mounter.ts";
 import { mountsWithin } from "./mountinfo.ts";
-import { asMountError, ifPresent, mountTablePath } from "./paths.ts";
+import { asMountError, mountTablePath } from "./paths.ts";
 import { forEachChild, mountIdOf, withPathHandle } from "./path-handle.ts";
+import { ifPresent } from "../files/errors.ts";
 
 function stillMounted(path: string): MountError {
   return new MountError(`${path} is a mount point, and nothing is deleted across one`);

@@ -2,9 +2,10 @@ import { chmod, mkdir, realpath, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { type Mounter, MountError } from "./mounter.ts";
 import { unmountWithin } from "./mountinfo.ts";
-import { asMountError, ifPresent, ignoreErrors, isWithin } from "./paths.ts";
+import { asMountError, isWithin } from "./paths.ts";
 import { type PathHandle, withPathHandle } from "./path-handle.ts";
 import { removeTree } from "./remove.ts";
+import { ifPresent, ignoreErrors } from "../files/errors.ts";
 
 export interface SubPathRequest {
   /** Where the whole volume is. */

@@ -1,6 +1,6 @@
 import { rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ignoreErrors, isWithin } from "../../io/mount/paths.ts";
+import { isWithin } from "../../io/mount/paths.ts";
 import { type PathNeed, pathNeedOf } from "../../rules/node-paths.ts";
 import {
   holdDevice,
@@ -17,6 +17,7 @@ import type { Device, KubeletHost, Place, VolumePlugin } from "../plugin.ts";
 import { giveToFsGroup, withFirstUse } from "../ownership.ts";
 import { isBlock, mountOptionsOf, type Spec } from "../spec.ts";
 import { checkHostPath, requirePath } from "./host-path.ts";
+import { ignoreErrors } from "../../io/files/errors.ts";
 
 const NAME = "kubernetes.io/local-volume";
 

@@ -4,10 +4,10 @@ import { lock } from "proper-lockfile";
 import * as v from "valibot";
 import { InputError, UsageError } from "../../../model/errors.ts";
 import { printable } from "../../../model/text.ts";
-import { ifPresent } from "../../../io/mount/paths.ts";
 import { DIRECTORY_MODE } from "../../../node/directories.ts";
 import { namesIn } from "../../../node/files.ts";
 import { replaceFile } from "../../../io/files/replace.ts";
+import { ifPresent } from "../../../io/files/errors.ts";
 import type { Daemon } from "../shared/daemon.ts";
 
 const RECORD = "node.json";

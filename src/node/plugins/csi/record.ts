@@ -2,8 +2,8 @@ import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { isFinal } from "../../../csi/errors.ts";
-import { ignoreErrors } from "../../../io/mount/paths.ts";
 import { replaceFile } from "../../../io/files/replace.ts";
+import { ignoreErrors } from "../../../io/files/errors.ts";
 import { makeDirectory, namesIn, removeEmptyDirectory } from "../../files.ts";
 
 export const RECORD_FILE = "vol_data.json";
