@@ -11,10 +11,16 @@ const env = [
   { name: "UP", value: ".." },
 ];
 
-function podMounting(volumeMounts, source = { emptyDir: {} }) {
+/** `$(V40)` would be a terabyte long. */
+const doubling = Array.from({ length: 41 }, (_, at) => ({
+  name: `V${at}`,
+  value: at === 0 ? "x" : `$(V${at - 1})$(V${at - 1})`,
+}));
+
+function podMounting(volumeMounts, source = { emptyDir: {} }, more = []) {
   const mounts = volumeMounts.map((each) => ({ name: "v", mountPath: "/data", ...each }));
   return podWith([{ name: "v", ...source }], {
-    containers: [{ name: "c", env, volumeMounts: mounts }],
+    containers: [{ name: "c", env: [...env, ...more], volumeMounts: mounts }],
   });
 }
 
@@ -50,4 +56,15 @@ test.each([
     { action: "subPath", message: expect.stringContaining(message) },
   ]);
   expect([pods[0].containers, host.mounter.calls]).toEqual([undefined, []]);
+});
+
+test("variables that double each other stop only the pod whose subPath needs them", async () => {
+  const failuresOf = async (subPathExpr) => {
+    const pod = podMounting([{ subPathExpr }], undefined, doubling);
+    return (await hostWith({ configMaps }).reconcile(pod)).failures;
+  };
+  expect(await failuresOf("$(V2)")).toEqual([]);
+  expect(await failuresOf("$(V40)")).toMatchObject([
+    { action: "subPath", message: 'subPathExpr "$(V40)" gives a path that is too long' },
+  ]);
 });

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Container, Pod } from "../model/objects.ts";
 import { containersOf } from "../model/storage.ts";
+import { expandVariables, MAX_VALUE_LENGTH } from "../rules/workloads/container-paths.ts";
 import { escapeName } from "./directories.ts";
 import { VolumeError } from "./errors.ts";
 import type { KubeletHost, Mounted } from "./plugin.ts";
@@ -34,13 +35,6 @@ export function subPathsDirectory(host: KubeletHost, podUid: string): string {
   return join(host.dirs.pod(podUid), "volume-subpaths");
 }
 
-/** Replaces each `$(NAME)`; `$$` is a dollar sign. */
-function expand(text: string, lookUp: (name: string) => string | undefined): string {
-  return text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
-    name === undefined ? "$" : (lookUp(name) ?? whole),
-  );
-}
-
 /** Secrets are left out: a path shows in the mount table and in messages. */
 async function environmentOf(host: KubeletHost, pod: Pod, of: Container): Promise<Environment> {
   const values = new Map<string, string>();
@@ -54,7 +48,7 @@ async function environmentOf(host: KubeletHost, pod: Pod, of: Container): Promis
   }
   for (const { name, value = "", valueFrom } of of.env ?? []) {
     const { fieldRef, configMapKeyRef: ref } = valueFrom ?? {};
-    if (!valueFrom) values.set(name, expand(value, values.get.bind(values)));
+    if (!valueFrom) values.set(name, expandVariables(value, values.get.bind(values)));
     else if (ref) values.set(name, (await read(ref.name)).get(ref.key) ?? "");
     else if (!fieldRef || fieldRef.fieldPath.startsWith("status.")) values.delete(name);
     else values.set(name, podField(pod, fieldRef.fieldPath));
@@ -63,13 +57,15 @@ async function environmentOf(host: KubeletHost, pod: Pod, of: Container): Promis
 }
 
 function expandSubPath(expression: string, environment: Environment): string {
-  return expand(expression, (name) => {
+  const subPath = expandVariables(expression, (name) => {
     const value = environment.get(name);
     if (value) return value;
     throw new VolumeError(
       `subPathExpr "${expression}" needs ${name}, which no literal, pod field or ConfigMap sets`,
     );
   });
+  if (subPath.length < MAX_VALUE_LENGTH) return subPath;
+  throw new VolumeError(`subPathExpr "${expression}" gives a path that is too long`);
 }
 
 async function prepareContainer(

@@ -40,12 +40,20 @@ export function mountAt<T>(mounts: ReadonlyMap<string, T>, path: string): T | un
 }
 
 /** Longer than any path, and it stops variables that double each other. */
-const MAX_VALUE_LENGTH = 4096;
+export const MAX_VALUE_LENGTH = 4096;
 
-function expand(text: string, variables: ReadonlyMap<string, string>): string {
+/**
+ * Replaces each `$(NAME)` that has a value. A name ends at the first `)`, and `$$` is a dollar sign.
+ *
+ * Upstream: Expand in third_party/forked/golang/expansion/expand.go
+ */
+export function expandVariables(
+  text: string,
+  valueOf: (name: string) => string | undefined,
+): string {
   return text
-    .replace(/\$\$|\$\(([^()]*)\)/g, (whole, name?: string) =>
-      name === undefined ? "$" : (variables.get(name) ?? whole),
+    .replace(/\$\$|\$\(([^)]*)(\)?)/g, (whole, name: string, closer?: string) =>
+      closer ? (valueOf(name) ?? whole) : whole.replaceAll("$$", "$"),
     )
     .slice(0, MAX_VALUE_LENGTH);
 }
@@ -56,13 +64,14 @@ export type PodFields = (fieldPath: string) => string | undefined;
 /** A value that is not known stands as its source, so that it equals itself and nothing else. */
 function variablesOf({ env }: Pick<Container, "env">, podFields: PodFields): Map<string, string> {
   const variables = new Map<string, string>();
+  const valueOf = (name: string): string | undefined => variables.get(name);
   for (const { name, value, valueFrom } of Array.isArray(env) ? env.filter(isMap) : []) {
     const [kind = "", source] = Object.entries(isMap(valueFrom) ? valueFrom : {})[0] ?? [];
     const [field, ...reference] = ["fieldPath", "name", "key"].map((each) => {
       const part = valueAt(source, [each]);
       return typeof part === "string" ? part : "";
     });
-    const known = typeof value === "string" && value ? expand(value, variables) : undefined;
+    const known = typeof value === "string" && value ? expandVariables(value, valueOf) : undefined;
     const unknown = `$(${encodeURIComponent([kind, field, ...reference].join(" "))})`;
     if (typeof name === "string") variables.set(name, known ?? podFields(field ?? "") ?? unknown);
   }
@@ -72,7 +81,8 @@ function variablesOf({ env }: Pick<Container, "env">, podFields: PodFields): Map
 /** Makes a function that expands the container's `$(NAME)`s in a text. */
 export function expanderOf(container: Container, podFields: PodFields): (text: string) => string {
   let variables: Map<string, string> | undefined;
-  return (text) => expand(text, (variables ??= variablesOf(container, podFields)));
+  return (text) =>
+    expandVariables(text, (name) => (variables ??= variablesOf(container, podFields)).get(name));
 }
 
 /** The folder that each of a container's `volumeMounts` shows. */
