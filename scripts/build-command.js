@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { asScript } from "./as-script.js";
+import { chunksFor, pack } from "./pack.js";
 import { shopPlan } from "./shop-plan.js";
 
 export const root = resolve(import.meta.dirname, "..");
@@ -65,19 +66,6 @@ const planEntries = [
 /** What a plan of a repository, a chart or a kustomization loads besides. */
 const renderingEntries = ["src/commands/plan/rendering/plan.ts"];
 
-/** The names of the chunks that some entries need. */
-function chunksFor(entries, { outputs }) {
-  const paths = new Set(
-    Object.keys(outputs).filter((path) => entries.includes(outputs[path].entryPoint)),
-  );
-  for (const path of paths) {
-    for (const each of outputs[path].imports) {
-      if (each.kind === "import-statement" && !each.external) paths.add(each.path);
-    }
-  }
-  return new Set([...paths].map((path) => basename(path)));
-}
-
 /** Makes one file of a script in this folder and what it requires. */
 export async function bundleScript(name, outfile) {
   const entryPoints = [`scripts/${name}`];
@@ -95,23 +83,21 @@ export async function buildCommand(folder) {
     plugins: [withFindingFiles, withoutSubprocesses],
     write: false,
   });
-  const scripts = await Promise.all(outputFiles.map(({ text }) => asScript(text)));
+  const chunks = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));
+  const packed = chunksFor(planEntries, metafile);
+  const files = [...chunks].filter(([name]) => !packed.has(name));
+  files.push(["pack.js", await pack(packed, chunks)]);
+  const scripts = await Promise.all(files.map(([, text]) => asScript(text)));
   rmSync(outdir, { recursive: true, force: true });
   mkdirSync(outdir, { recursive: true });
-  const packed = chunksFor(planEntries, metafile);
-  const pack = [];
-  for (const [at, { path }] of outputFiles.entries()) {
-    if (packed.has(basename(path))) pack.push(`"./${basename(path)}": ${scripts[at]}`);
-    else writeFileSync(path, scripts[at]);
-  }
-  writeFileSync(join(outdir, "pack.js"), `({\n${pack.join(",\n")}\n})`);
+  for (const [at, [name]] of files.entries()) writeFileSync(join(outdir, name), scripts[at]);
   markAs("commonjs", folder);
   const command = join(folder, "stowage.js");
   await bundleScript("launcher.cjs", command);
   for (const plan of [shopPlan, [...shopPlan, "-o", "json"], ["plan", "examples/shop/deployed"]]) {
     warmUp(command, plan);
   }
-  const rendering = [...chunksFor(renderingEntries, metafile)].filter((name) => !packed.has(name));
+  const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter((name) => !packed.has(name));
   const compile = [join(root, "scripts/compile.cjs"), ...rendering];
   spawnSync(process.execPath, compile, { cwd: outdir, env: {}, stdio: "inherit" });
   return Object.keys(metafile.inputs);

@@ -2,18 +2,23 @@
 exports.cacheNameOf = (name) => name.replace(/js$/, `${process.version}-${process.arch}.v8`);
 
 /**
- * Gives a `require` for the build's chunks and Node's own modules. `packed` has the functions of the
- * packed chunks, and `scriptOf` compiles any other by its file name.
+ * Runs the pack, and gives a `require` for the build's chunks and Node's own modules. `scriptOf`
+ * compiles a chunk outside the pack by its file name.
  */
-exports.chunkLoader = (packed, scriptOf) => {
+exports.chunkLoader = (pack, scriptOf) => {
   const loaded = new Map();
-  return function load(name) {
+  const { packed } = run(pack);
+  return load;
+
+  function run(script) {
+    const chunk = { exports: {} };
+    script.runInThisContext()(chunk, load);
+    return chunk.exports;
+  }
+
+  function load(name) {
     if (!name.startsWith("./")) return process.getBuiltinModule(name) ?? require(name);
-    if (!loaded.has(name)) {
-      const chunk = { exports: {} };
-      (packed[name] ?? scriptOf(name.slice(2)).runInThisContext())(chunk, load);
-      loaded.set(name, chunk.exports);
-    }
+    if (!loaded.has(name)) loaded.set(name, packed[name]?.() ?? run(scriptOf(name.slice(2))));
     return loaded.get(name);
-  };
+  }
 };

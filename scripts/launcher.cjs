@@ -18,4 +18,4 @@ const pack = scriptOf("pack.js");
 
 // For scripts/warm-up.cjs.
 module.exports = { pack, cache: `${folder}/${cacheNameOf("pack.js")}` };
-chunkLoader(pack.runInThisContext(), scriptOf)("./main.js").main();
+chunkLoader(pack, scriptOf)("./main.js").main();

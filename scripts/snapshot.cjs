@@ -12,8 +12,9 @@ function withLazyDecoders(work) {
     let decoder;
     this.decode = (...args) => (decoder ??= new TextDecoder(...settings)).decode(...args);
   };
-  work();
+  const result = work();
   globalThis.TextDecoder = TextDecoder;
+  return result;
 }
 
 function scriptOf(filename) {
@@ -21,12 +22,11 @@ function scriptOf(filename) {
   return new Script(getAsset(filename, "utf8"), { filename });
 }
 
-const packed = new Script(readFileSync("chunks/pack.js", "utf8"), {
+const pack = new Script(readFileSync("chunks/pack.js", "utf8"), {
   filename: "pack.js",
   cachedData: readFileSync(`chunks/${cacheNameOf("pack.js")}`),
-}).runInThisContext();
-const load = chunkLoader(packed, scriptOf);
-withLazyDecoders(() => Object.keys(packed).forEach(load));
+});
+const load = withLazyDecoders(() => chunkLoader(pack, scriptOf));
 // Node would load these when the first output is written.
 for (const name of ["node:net", "node:stream", "node:tty"]) load(name);
 

@@ -38,7 +38,8 @@ export function main(): void {
   const words = wordsOf(process.argv.slice(2));
   const program = createProgram(isPlugin ? "kubectl stowage" : "stowage", words[0]);
 
-  // The process ends by itself: process.exit would cut off output that a pipe has yet to take.
+  // Not sooner, as a pipe may have yet to take the output. Not later, as Node would free its heap.
+  process.on("beforeExit", () => process.exit());
   program.parseAsync(words, { from: "user" }).catch((error: unknown) => {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : FAILED;
     else fail(error);
