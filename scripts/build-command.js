@@ -97,7 +97,9 @@ export async function buildCommand(folder) {
   for (const plan of [shopPlan, [...shopPlan, "-o", "json"], ["plan", "examples/shop/deployed"]]) {
     warmUp(command, plan);
   }
-  const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter((name) => !packed.has(name));
+  const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter(
+    (name) => !packed.has(name),
+  );
   const compile = [join(root, "scripts/compile.cjs"), ...rendering];
   spawnSync(process.execPath, compile, { cwd: outdir, env: {}, stdio: "inherit" });
   return Object.keys(metafile.inputs);

@@ -34,6 +34,7 @@ export function wrapText(
   indent: number = lead.length,
 ): string[] {
   const safe = printable(text).trim();
+  if (lead.length + safe.length <= columns) return [(lead + safe).trimEnd()];
   const [first = ""] = wrapper.boxWrap(safe, columns - wrapper.displayWidth(lead)).split("\n");
   const rest = safe.slice(first.length).trimStart();
   const later = rest ? wrapper.boxWrap(rest, columns - indent).split("\n") : [];

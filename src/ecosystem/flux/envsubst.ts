@@ -19,7 +19,6 @@ export type Lookup = (name: string, hasDefault: boolean) => string;
 
 /** Expressions nested deeper than this are left as they are. */
 const MAX_NESTING = 20;
-const opening = /\$\{(#?)([\p{L}\p{Nd}_]+)(:[-=?+]|\/[/#%]?|##?|%%?|[,^]{1,2}|[:=]|(?=\}))/uy;
 
 /** The lengths of the starts of `text` that a pattern with `*`, `?` and `[a-z]` matches, ascending. */
 function matchingLengths(text: string, parts: readonly string[]): number[] {
@@ -125,6 +124,7 @@ function argumentAt(
 }
 
 function expressionAt(text: string, start: number, depth: number): Expression | undefined {
+  const opening = /\$\{(#?)([\p{L}\p{Nd}_]+)(:[-=?+]|\/[/#%]?|##?|%%?|[,^]{1,2}|[:=]|(?=\}))/uy;
   opening.lastIndex = start;
   const [head, isLength, name = "", operator = ""] = opening.exec(text) ?? [];
   if (!head || depth > MAX_NESTING || (isLength && operator)) return undefined;

@@ -61,7 +61,7 @@ export function dataSettingsOf(
   const expand = expanderOf({ ...container, env }, podFields);
   return [...variables, ...flags, ...defaults, ...files.flatMap(settingsIn)].flatMap((each) => {
     const isData =
-      dataName.test(each.name) && !otherName.test(each.name) && pathText.test(each.written);
+      pathText.test(each.written) && dataName.test(each.name) && !otherName.test(each.name);
     const path = isData ? expand(each.written) : "";
     return path.startsWith("/") ? { ...each, path: joinPath(path) } : [];
   });
