@@ -8,13 +8,13 @@ export function accessModeFor(mode: string, capabilities: ReadonlySet<string>): 
   return mode === "ReadWriteOncePod" ? "SINGLE_NODE_SINGLE_WRITER" : "SINGLE_NODE_MULTI_WRITER";
 }
 
-export interface VolumeUsage {
+export interface MountSettings {
   readonly volumeMode?: string;
   readonly fsType?: string;
   readonly mountOptions?: readonly string[];
 }
 
-export function capabilityFor(accessMode: AccessMode, usage: VolumeUsage): VolumeCapability {
+export function capabilityFor(accessMode: AccessMode, usage: MountSettings): VolumeCapability {
   if (usage.volumeMode === "Block") return { accessMode };
   return {
     accessMode,

@@ -84,7 +84,7 @@ export function desiredVolumes(
 ): (DesiredVolume | BlockedVolume)[] {
   const context = { view, release: host.release };
   const uses = usesOf(pod, context);
-  const blocks = reachFailures(
+  const failures = reachFailures(
     { ...pod, spec: { ...pod.spec, nodeName: host.node.name } },
     uses,
     context,
@@ -92,13 +92,13 @@ export function desiredVolumes(
   const holders = new Map<string, DesiredVolume>();
   return (pod.spec.volumes ?? []).map((source) => {
     const { name } = source;
-    const block = blocks.find(({ use }) => use.source === source);
-    if (block?.kind === "unattached") {
+    const failure = failures.find(({ use }) => use.source === source);
+    if (failure?.kind === "unattached") {
       const error =
-        block.attachment.status?.attachError?.message ?? "the driver has not answered yet";
-      return { name, message: `${mountReason(block, view)}: ${error}` };
+        failure.attachment.status?.attachError?.message ?? "the driver has not answered yet";
+      return { name, message: `${mountReason(failure, view)}: ${error}` };
     }
-    if (block) return { name, message: mountReason(block, view) };
+    if (failure) return { name, message: mountReason(failure, view) };
     try {
       const desired = resolve(host, pod, source, uses);
       const holder = holders.get(desired.mount.dir);

@@ -11,7 +11,7 @@ import {
 } from "./check.ts";
 import type { Creation } from "./creation.ts";
 import type { NodeVolume, NodePath } from "./node-volume.ts";
-import { SpecViolation, type DriverCall, type Side, type TestCase } from "./test-case.ts";
+import { SpecViolation, type DriverCall, type CallSide, type TestCase } from "./test-case.ts";
 import { TestSnapshot, TestVolume } from "./volume.ts";
 
 export interface Operation {
@@ -26,8 +26,8 @@ export interface Operation {
 type Operations = () => Promise<Operation>;
 
 export interface CallPair {
-  readonly names: Readonly<Record<Side, string>>;
-  readonly methods: Readonly<Record<Side, string>>;
+  readonly names: Readonly<Record<CallSide, string>>;
+  readonly methods: Readonly<Record<CallSide, string>>;
   readonly needs: readonly Precondition[];
   readonly prepare: (test: TestCase) => Promise<Operations>;
 }

@@ -127,12 +127,9 @@ export async function waitForDriver(
 }
 
 /** For the calls before the checks, which do retry while the driver is busy. */
-async function withChannel<T>(
-  endpoint: string,
-  question: (channel: Channel) => Promise<T>,
-): Promise<T> {
+async function withChannel<T>(endpoint: string, use: (channel: Channel) => Promise<T>): Promise<T> {
   const channel = new Channel(socketPathOf(endpoint));
-  return question(channel).finally(() => channel.close());
+  return use(channel).finally(() => channel.close());
 }
 
 /** A list that fails is reported by the first check. */

@@ -13,7 +13,7 @@ import {
   type ContentPath,
   writeContent,
 } from "./content.ts";
-import { SpecViolation, type DriverCall, type Side, type TestCase } from "./test-case.ts";
+import { SpecViolation, type DriverCall, type CallSide, type TestCase } from "./test-case.ts";
 import { capabilityOf, type TestVolume } from "./volume.ts";
 
 /** The pair of calls that put a volume at a path and take it away. */
@@ -25,7 +25,7 @@ export interface NodePath extends ContentPath {
 }
 
 interface NodeCalls {
-  readonly methods: Readonly<Record<Side, string>>;
+  readonly methods: Readonly<Record<CallSide, string>>;
   make(fields: Partial<NodePublishRequest>): Promise<void>;
   undo(): Promise<void>;
   leftover(path: string): Promise<string | undefined>;

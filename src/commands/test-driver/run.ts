@@ -92,7 +92,10 @@ async function newFolder(workDir: string): Promise<string> {
   }
 }
 
-function describe({ controller: { info }, nodeFacts }: DriverUnderTest): DriverReport["driver"] {
+function driverSummary({
+  controller: { info },
+  nodeFacts,
+}: DriverUnderTest): DriverReport["driver"] {
   const capabilities = {
     plugin: [...info.plugin].sort(),
     controller: [...info.controller].sort(),
@@ -109,7 +112,7 @@ export async function testDriver(
   const checks = chosenChecks(settings);
   const driver = await connectToDriver(settings);
   try {
-    const info = describe(driver);
+    const info = driverSummary(driver);
     const prefix = `stowage-test-${randomBytes(4).toString("hex")}`;
     let count = 0;
     const suite: TestSuite = {

@@ -9,7 +9,7 @@ import { type SecretUse, secretUses } from "../../model/names.ts";
 import type { KubeObject, Labels } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
 import type { Manifest } from "../../model/source.ts";
-import type { VolumeUsage } from "../../csi/capability.ts";
+import type { MountSettings } from "../../csi/capability.ts";
 import { dataSourceFrom } from "../up/data.ts";
 import { readPaths } from "../../io/manifests/read.ts";
 import { secretValues } from "../../node/ports.ts";
@@ -50,7 +50,7 @@ export interface TestDriverSettings {
   readonly sizeBytes: bigint;
   /** As a claim spells it, such as `ReadWriteOnce`. */
   readonly accessMode: string;
-  readonly usage: VolumeUsage;
+  readonly usage: MountSettings;
   readonly parameters: Labels;
   readonly snapshotParameters: Labels;
   readonly mutableParameters?: Labels;

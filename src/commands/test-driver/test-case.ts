@@ -26,7 +26,7 @@ export interface DriverCall<T = unknown> {
 }
 
 /** Of a pair of calls, the one that does something or the one that undoes it. */
-export type Side = "make" | "undo";
+export type CallSide = "make" | "undo";
 
 type CallResult<T = unknown> =
   | { readonly code: "OK"; readonly value: T }

@@ -70,7 +70,7 @@ function placementProblems(pod: Pod, context: MachineContext): ProblemText[] {
   if (requirements.failures.length > 0) {
     return requirements.failures
       .filter(({ kind }) => kind !== "claim-unbound")
-      .map((block) => ({ message: mountReason(block, view) }));
+      .map((failure) => ({ message: mountReason(failure, view) }));
   }
   const fit = nodeFit(requirements, context.node, context);
   if (fit.fits || ("claim" in fit.reason && claimProblem(fit.reason.claim, context))) return [];

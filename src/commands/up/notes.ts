@@ -1,5 +1,7 @@
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
+import { type Kind, kindOf } from "../../model/kinds.ts";
 import { annotationOf } from "../../model/metadata.ts";
+import { annotation } from "../../model/names.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import {
   capacityBytes,
@@ -10,22 +12,20 @@ import {
   requestBytes,
   requestOf,
 } from "../../model/storage.ts";
-import { BUILT_IN_DRIVER } from "../../csi/driver/name.ts";
-import { classOf, podsOfClaim, volumeOf } from "../../rules/indexes.ts";
-import { isGrowing, nextResizeStep } from "../../rules/resizing.ts";
-import { claimProblem } from "./blocked.ts";
-import { PLACEHOLDER_TOKEN, type SettleResult } from "./local-cluster.ts";
-import { stateAnnotation } from "./names.ts";
-import type { UpNote } from "./result.ts";
-import type { MachineContext } from "./summary.ts";
-import { type Kind, kindOf } from "../../model/kinds.ts";
-import { annotation } from "../../model/names.ts";
 import { listed } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
 import { valueAt } from "../../model/json.ts";
+import { BUILT_IN_DRIVER } from "../../csi/driver/name.ts";
 import { isSame } from "../../rules/admission/fields.ts";
+import { classOf, podsOfClaim, volumeOf } from "../../rules/indexes.ts";
+import { isGrowing, nextResizeStep } from "../../rules/resizing.ts";
 import { lastApplied } from "./apply.ts";
+import { claimProblem } from "./blocked.ts";
+import { PLACEHOLDER_TOKEN, type SettleResult } from "./local-cluster.ts";
 import type { DesiredObject } from "./manifests.ts";
+import { stateAnnotation } from "./names.ts";
+import type { UpNote } from "./result.ts";
+import type { MachineContext } from "./summary.ts";
 import type { ClaimPair } from "./templates.ts";
 
 function note(object: KubeObject, message: string | false | undefined): UpNote[] {

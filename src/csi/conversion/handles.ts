@@ -27,7 +27,7 @@ export type HandleIndex = ReadonlyMap<string, ReadonlySet<string>>;
 
 const MAX_NAMES = 3;
 
-function keyOf({ driver, volumeHandle }: CsiSource): string {
+function handleKeyOf({ driver, volumeHandle }: CsiSource): string {
   return `${driver}^${volumeHandle}`;
 }
 
@@ -40,14 +40,14 @@ export function indexHandles(
   for (const volume of volumes) {
     const csi = isReleased(volume) ? undefined : sourceOf(volume);
     if (!csi) continue;
-    const names = index.get(keyOf(csi)) ?? new Set<string>();
-    if (names.size < MAX_NAMES) index.set(keyOf(csi), names.add(volume.metadata.name));
+    const names = index.get(handleKeyOf(csi)) ?? new Set<string>();
+    if (names.size < MAX_NAMES) index.set(handleKeyOf(csi), names.add(volume.metadata.name));
   }
   return index;
 }
 
 function sharingText(csi: CsiSource, name: string, index: HandleIndex): string | undefined {
-  const others = [...(index.get(keyOf(csi)) ?? [])].filter((each) => each !== name);
+  const others = [...(index.get(handleKeyOf(csi)) ?? [])].filter((each) => each !== name);
   if (others.length === 0) return undefined;
   return `it would share the handle "${csi.volumeHandle}" with volume ${listed(others)}`;
 }

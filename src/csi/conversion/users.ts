@@ -64,7 +64,7 @@ export function gatherUserFacts(view: ObjectLister): UserFacts {
 }
 
 /** Those that the input shows. There may be more. */
-export function usersOf(
+export function knownUsersOf(
   { metadata, spec: { claimRef } }: Volume,
   { byClaim, claimsOfVolume }: UserFacts,
 ): VolumeUser[] {

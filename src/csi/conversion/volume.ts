@@ -21,7 +21,7 @@ import {
 import { withoutBetaOptions, withReadOnlyKept } from "./mount-options.ts";
 import { flagFor } from "./settings.ts";
 import { withNodesKeys, withTopology, zonesOf } from "./topology.ts";
-import { usersOf } from "./users.ts";
+import { knownUsersOf } from "./users.ts";
 
 type VolumeConversion = Conversion<{ readonly volume: Volume }>;
 
@@ -36,7 +36,7 @@ function withSource(volume: Volume, spec: VolumeSpec): Volume {
 }
 
 /** Names the provisioner that will now delete the disk, and removes the old one's annotations and finalizer. */
-function withProvisioner(volume: Volume, owner: string, oldFinalizer: string): Volume {
+function withProvisionedBy(volume: Volume, owner: string, oldFinalizer: string): Volume {
   const wasProvisioned = annotationOf(volume, annotation.provisionedBy) !== undefined;
   const marks = { [annotation.migratedTo]: undefined, [annotation.lastApplied]: undefined };
   const cleared = withFinalizer(withAnnotations(volume, marks), oldFinalizer, false);
@@ -104,7 +104,7 @@ function toCsi(volume: Volume, job: ConversionJob): Volume {
   const converted = withReadOnlyKept(replaced, job);
   checkFsGroup(converted, csi, job);
   const located = withNodesKeys(withTopology(converted, zones, job), job);
-  return withReclaimPolicy(withProvisioner(located, csi.driver, finalizer.inTreeDeletion), job);
+  return withReclaimPolicy(withProvisionedBy(located, csi.driver, finalizer.inTreeDeletion), job);
 }
 
 /**
@@ -115,7 +115,7 @@ function toCsi(volume: Volume, job: ConversionJob): Volume {
 export function convertVolume(
   volume: Volume,
   facts: ConversionFacts,
-  use: PodUsage = { users: usersOf(volume, facts.users), isInline: false },
+  use: PodUsage = { users: knownUsersOf(volume, facts.users), isInline: false },
 ): VolumeConversion {
   const plugin = pluginOf(volume.spec);
   const adapter = adapterOfPlugin(plugin);
@@ -142,7 +142,7 @@ function toInTree(volume: Volume, csi: CsiSource, job: ConversionJob): Volume {
   // The in-tree GCE plugin finds its disk by this label.
   const zoneLabel = (replaced.spec.gcePersistentDisk && zones.join(ZONE_SEPARATOR)) || undefined;
   const labelled = withDefaultLabel(withTopology(replaced, zones, job), label.zone, zoneLabel);
-  return withProvisioner(labelled, adapter.plugin, finalizer.csiDeletion);
+  return withProvisionedBy(labelled, adapter.plugin, finalizer.csiDeletion);
 }
 
 /** A CSI volume as an in-tree one; undefined if its driver replaces no plugin. */

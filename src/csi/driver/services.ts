@@ -10,12 +10,12 @@ import { expandOnNode, statsOf } from "./mounted.ts";
 import { BUILT_IN_DRIVER } from "./name.ts";
 import { publish, unpublish } from "./publishing.ts";
 import { incompatibility, requireFields } from "./requests.ts";
-import { createSnapshot, deleteSnapshot, describeSnapshot } from "./snapshots.ts";
+import { createSnapshot, deleteSnapshot, asDriverSnapshot } from "./snapshots.ts";
 import { stage, unstage } from "./staging.ts";
 import {
   createVolume,
   deleteVolume,
-  describeVolume,
+  asCreatedVolume,
   expandVolume,
   provisionedVolumes,
 } from "./volumes.ts";
@@ -102,7 +102,7 @@ function lockingPath<Key extends keyof typeof pathFields, Request extends Record
   });
 }
 
-function controllerOf(driver: Driver): CsiController {
+function controllerService(driver: Driver): CsiController {
   return {
     info,
     createVolume: bound(driver, createVolume),
@@ -118,12 +118,12 @@ function controllerOf(driver: Driver): CsiController {
     },
     async findSnapshot({ snapshotId }) {
       const snapshot = driver.stateFile.state.snapshots.get(snapshotId);
-      return snapshot && describeSnapshot(snapshot);
+      return snapshot && asDriverSnapshot(snapshot);
     },
   };
 }
 
-function nodeOf(driver: Driver): CsiNodeService {
+function nodeService(driver: Driver): CsiNodeService {
   return {
     info: async () => ({ nodeId: driver.nodeId, maxVolumes: 0, topology: {} }),
     capabilities: async () => nodeCapabilities,
@@ -138,10 +138,10 @@ function nodeOf(driver: Driver): CsiNodeService {
 
 export function servicesOf(driver: Driver): ServedDriver {
   return {
-    controller: controllerOf(driver),
-    node: nodeOf(driver),
-    volumes: () => provisionedVolumes(driver).map(describeVolume),
-    snapshots: () => [...driver.stateFile.state.snapshots.values()].map(describeSnapshot),
+    controller: controllerService(driver),
+    node: nodeService(driver),
+    volumes: () => provisionedVolumes(driver).map(asCreatedVolume),
+    snapshots: () => [...driver.stateFile.state.snapshots.values()].map(asDriverSnapshot),
     whyUnsupported(volumeId, capabilities) {
       requireFields({ volume_id: volumeId, volume_capabilities: capabilities });
       return incompatibility(requireVolume(driver, volumeId).kind, capabilities);

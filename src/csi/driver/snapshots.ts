@@ -6,7 +6,7 @@ import { type Driver, requireVolume } from "./context.ts";
 import { requireFields } from "./requests.ts";
 import type { SnapshotRecord } from "./state.ts";
 
-export function describeSnapshot(snapshot: SnapshotRecord): DriverSnapshot {
+export function asDriverSnapshot(snapshot: SnapshotRecord): DriverSnapshot {
   const { id, volumeId, sizeBytes, createdAtMs } = snapshot;
   return { snapshotId: id, volumeId, sizeBytes: BigInt(sizeBytes), createdAtMs, readyToUse: true };
 }
@@ -36,7 +36,7 @@ export async function createSnapshot(
       (await driver.locks.run(`id ${volumeId}`, signal, () =>
         takeSnapshot(driver, name, volumeId),
       ));
-    if (snapshot.volumeId === volumeId) return describeSnapshot(snapshot);
+    if (snapshot.volumeId === volumeId) return asDriverSnapshot(snapshot);
     throw new CsiError("ALREADY_EXISTS", `snapshot ${name} exists, of volume ${snapshot.volumeId}`);
   });
 }

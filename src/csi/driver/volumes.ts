@@ -37,11 +37,11 @@ export function provisionedVolumes({ stateFile }: Driver): VolumeRecord[] {
   return [...stateFile.state.volumes.values()].filter((volume) => !isInline(volume));
 }
 
-export function describeVolume({ id, sizeBytes, source }: VolumeRecord): CreatedVolume {
+export function asCreatedVolume({ id, sizeBytes, source }: VolumeRecord): CreatedVolume {
   return { volumeId: id, capacityBytes: BigInt(sizeBytes), context: {}, source, topology: [] };
 }
 
-function idOf(source: ContentSource): string {
+function sourceIdOf(source: ContentSource): string {
   return "snapshotId" in source ? source.snapshotId : source.volumeId;
 }
 
@@ -93,14 +93,16 @@ export async function createVolume(
     const existing = provisionedVolumes(driver).find((each) => each.name === name);
     if (!existing) {
       if (!source) return makeVolume(driver, request);
-      return driver.locks.run(`id ${idOf(source)}`, signal, () => makeVolume(driver, request));
+      return driver.locks.run(`id ${sourceIdOf(source)}`, signal, () =>
+        makeVolume(driver, request),
+      );
     }
     const difference = differenceFrom(existing, request);
     if (difference)
       throw new CsiError("ALREADY_EXISTS", `volume ${name} exists, but ${difference}`);
     return existing;
   });
-  return describeVolume(volume);
+  return asCreatedVolume(volume);
 }
 
 /** Why the volume cannot be deleted. Undefined if it can. */

@@ -9,17 +9,17 @@ import {
   int32,
   int64,
   message,
-  named,
+  enumeration,
   optional,
   repeated,
   service,
-  type Shape,
+  type WireType,
   string,
   stringMap,
   wrapped,
 } from "./protobuf.ts";
 
-const accessMode = named({
+const accessMode = enumeration({
   SINGLE_NODE_WRITER: 1,
   SINGLE_NODE_READER_ONLY: 2,
   MULTI_NODE_READER_ONLY: 3,
@@ -36,7 +36,7 @@ const mount = message({
 });
 
 /** Undefined unless it has an access mode, and either `block` or `mount`. */
-const capability: Shape<VolumeCapability | undefined, VolumeCapability> = converted(
+const capability: WireType<VolumeCapability | undefined, VolumeCapability> = converted(
   message({
     block: [1, optional(message({}))],
     mount: [2, optional(mount)],
@@ -47,7 +47,7 @@ const capability: Shape<VolumeCapability | undefined, VolumeCapability> = conver
   (given) => (given.mount ? given : { ...given, block: {} }),
 );
 
-const source: Shape<ContentSource | undefined, ContentSource> = converted(
+const source: WireType<ContentSource | undefined, ContentSource> = converted(
   message({ snapshotId: [1, optional(wrapped(string))], volumeId: [2, optional(wrapped(string))] }),
   ({ snapshotId, volumeId }) => {
     if (snapshotId !== undefined) return { snapshotId };
@@ -56,7 +56,7 @@ const source: Shape<ContentSource | undefined, ContentSource> = converted(
   (given) => given,
 );
 
-const timeMs: Shape<number> = converted(
+const timeMs: WireType<number> = converted(
   message({ seconds: [1, int64], nanos: [2, int32] }),
   ({ seconds, nanos }) => Number(seconds) * 1000 + Math.round(nanos / 1e6),
   (ms) => ({ seconds: BigInt(Math.floor(ms / 1000)), nanos: (ms % 1000) * 1e6 }),
@@ -87,8 +87,8 @@ const snapshot = wrapped(
 
 /** The reply to a GetCapabilities call, as the names that are known here. */
 function capabilitySet(
-  entry: Shape<string | undefined, string>,
-): Shape<ReadonlySet<string>, Iterable<string>> {
+  entry: WireType<string | undefined, string>,
+): WireType<ReadonlySet<string>, Iterable<string>> {
   return converted(
     wrapped(repeated(entry)),
     (names) => new Set(names.filter((name) => name !== undefined)),
@@ -100,14 +100,17 @@ const expansionKinds = { ONLINE: 1, OFFLINE: 2 };
 
 const pluginCapability = converted(
   message({
-    service: [1, wrapped(named({ CONTROLLER_SERVICE: 1, VOLUME_ACCESSIBILITY_CONSTRAINTS: 2 }))],
-    expansion: [2, wrapped(named(expansionKinds))],
+    service: [
+      1,
+      wrapped(enumeration({ CONTROLLER_SERVICE: 1, VOLUME_ACCESSIBILITY_CONSTRAINTS: 2 })),
+    ],
+    expansion: [2, wrapped(enumeration(expansionKinds))],
   }),
   ({ service, expansion }) => service ?? expansion,
   (name: string) => (name in expansionKinds ? { expansion: name } : { service: name }),
 );
 
-const controllerCapability = named({
+const controllerCapability = enumeration({
   CREATE_DELETE_VOLUME: 1,
   PUBLISH_UNPUBLISH_VOLUME: 2,
   LIST_VOLUMES: 3,
@@ -122,7 +125,7 @@ const controllerCapability = named({
   MODIFY_VOLUME: 14,
 });
 
-const nodeCapability = named({
+const nodeCapability = enumeration({
   STAGE_UNSTAGE_VOLUME: 1,
   GET_VOLUME_STATS: 2,
   EXPAND_VOLUME: 3,
@@ -135,7 +138,7 @@ const identity = service("csi.v1.Identity");
 export const identityCalls = {
   info: identity("GetPluginInfo", empty, message({ name: [1, string], version: [2, string] })),
   capabilities: identity("GetPluginCapabilities", empty, capabilitySet(pluginCapability)),
-  /** A driver that does not say whether it is ready is so. */
+  /** A driver that leaves `ready` out is ready. */
   probe: identity("Probe", empty, message({ ready: [1, optional(wrapped(bool))] })),
 };
 
@@ -248,7 +251,7 @@ const usage = message({
   available: [1, int64],
   total: [2, int64],
   used: [3, int64],
-  unit: [4, named({ BYTES: 1, INODES: 2 })],
+  unit: [4, enumeration({ BYTES: 1, INODES: 2 })],
 });
 
 const node = service("csi.v1.Node");

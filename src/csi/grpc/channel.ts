@@ -54,9 +54,9 @@ export class Channel {
     });
   }
 
-  async call<Asked, Reply>(
-    method: Method<Asked, unknown, never, Reply>,
-    request: NoInfer<Asked>,
+  async call<SentRequest, Reply>(
+    method: Method<SentRequest, unknown, never, Reply>,
+    request: NoInfer<SentRequest>,
     signal?: AbortSignal,
     timeoutMs = this.timeoutMs,
   ): Promise<Reply> {
@@ -79,9 +79,9 @@ export class Channel {
     this.#client.close();
   }
 
-  #send<Asked, Reply>(
-    method: Method<Asked, unknown, never, Reply>,
-    request: Asked,
+  #send<SentRequest, Reply>(
+    method: Method<SentRequest, unknown, never, Reply>,
+    request: SentRequest,
     deadline: number,
     signal: AbortSignal | undefined,
   ): Promise<Reply> {

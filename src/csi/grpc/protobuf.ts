@@ -7,7 +7,7 @@ import {
 } from "@bufbuild/protobuf/wkt";
 
 /** The type of a field or message. It is received as `Read`, and sent as `Written`. */
-export interface Shape<Read = unknown, Written = Read> {
+export interface WireType<Read = unknown, Written = Read> {
   readonly type: Type;
   readonly label?: Label;
   readonly fields?: Fields;
@@ -16,9 +16,11 @@ export interface Shape<Read = unknown, Written = Read> {
   readonly write: (value: Written) => unknown;
 }
 
-type Fields = Readonly<Record<string, readonly [number: number, shape: Shape<unknown, never>]>>;
+type Fields = Readonly<
+  Record<string, readonly [number: number, wireType: WireType<unknown, never>]>
+>;
 
-function scalar<T>(type: Type, zero: T): Shape<T> {
+function scalar<T>(type: Type, zero: T): WireType<T> {
   return { type, read: (value = zero) => value as T, write: (value) => value };
 }
 
@@ -30,15 +32,15 @@ export const int64 = scalar(Type.INT64, 0n);
 /** A field that is left out of a written message is not sent. */
 export function message<F extends Fields>(
   fields: F,
-): Shape<
+): WireType<
   { [Name in keyof F]: ReturnType<F[Name][1]["read"]> },
   { readonly [Name in keyof F]?: Parameters<F[Name][1]["write"]>[0] }
 > {
-  const mapFields = (from: unknown, map: (shape: Shape, value: unknown) => unknown) =>
+  const mapFields = (from: unknown, map: (wireType: WireType, value: unknown) => unknown) =>
     Object.fromEntries(
-      Object.entries(fields).map(([name, [, shape]]) => [
+      Object.entries(fields).map(([name, [, wireType]]) => [
         name,
-        map(shape as Shape, (from as Record<string, unknown> | undefined)?.[name]),
+        map(wireType as WireType, (from as Record<string, unknown> | undefined)?.[name]),
       ]),
     ) as never;
   return {
@@ -50,7 +52,7 @@ export function message<F extends Fields>(
   };
 }
 
-export function repeated<R, W>(item: Shape<R, W>): Shape<R[], readonly W[]> {
+export function repeated<R, W>(item: WireType<R, W>): WireType<R[], readonly W[]> {
   return {
     ...item,
     label: Label.REPEATED,
@@ -60,36 +62,36 @@ export function repeated<R, W>(item: Shape<R, W>): Shape<R[], readonly W[]> {
 }
 
 /** For a message whose absence means something. */
-export function optional<R, W>(shape: Shape<R, W>): Shape<R | undefined, W> {
-  return { ...shape, read: (value) => (value === undefined ? value : shape.read(value)) };
+export function optional<R, W>(wireType: WireType<R, W>): WireType<R | undefined, W> {
+  return { ...wireType, read: (value) => (value === undefined ? value : wireType.read(value)) };
 }
 
 /** The same on the wire, and another type in TypeScript. */
 export function converted<R, W, Read, Written = Read>(
-  shape: Shape<R, W>,
+  wireType: WireType<R, W>,
   read: (value: R) => Read,
   write: (value: Written) => W,
-): Shape<Read, Written> {
+): WireType<Read, Written> {
   return {
-    ...shape,
-    read: (value) => read(shape.read(value)),
-    write: (value) => shape.write(write(value)),
+    ...wireType,
+    read: (value) => read(wireType.read(value)),
+    write: (value) => wireType.write(write(value)),
   };
 }
 
 /** A message that only holds a field number 1, as the value of that field. */
-export function wrapped<R, W>(shape: Shape<R, W>): Shape<R, W> {
+export function wrapped<R, W>(wireType: WireType<R, W>): WireType<R, W> {
   return converted(
-    message({ value: [1, shape] }),
+    message({ value: [1, wireType] }),
     ({ value }) => value,
     (value: W) => ({ value }),
   );
 }
 
 /** An enum, by name. A newer peer may send other numbers, which read as undefined. */
-export function named<Name extends string>(
+export function enumeration<Name extends string>(
   numbers: Readonly<Record<Name, number>>,
-): Shape<Name | undefined, string> {
+): WireType<Name | undefined, string> {
   return converted(
     int32,
     (number) => (Object.keys(numbers) as Name[]).find((name) => numbers[name] === number),
@@ -98,13 +100,13 @@ export function named<Name extends string>(
 }
 
 /** On the wire, `map<string, string>` is a list of pairs. */
-export const stringMap: Shape<Readonly<Record<string, string>>> = converted(
+export const stringMap: WireType<Readonly<Record<string, string>>> = converted(
   repeated(message({ key: [1, string], value: [2, string] })),
   (pairs) => Object.fromEntries(pairs.map(({ key, value }) => [key, value])),
   (map) => Object.entries(map).map(([key, value]) => ({ key, value })),
 );
 
-export const empty: Shape<void> = converted(
+export const empty: WireType<void> = converted(
   message({}),
   () => {},
   () => ({}),
@@ -118,16 +120,16 @@ interface Codec<Read, Written> {
 /** A message and those in it, as a .proto file would declare them. */
 function declarationsOf(message: string, fields: Fields = {}): { name: string }[] {
   const inner: { name: string }[] = [];
-  const field = Object.entries(fields).map(([name, [number, shape]]) => {
-    const typeName = shape.fields && `${message}_${name}`;
-    if (typeName) inner.push(...declarationsOf(typeName, shape.fields));
-    return { name, number, type: shape.type, label: shape.label, typeName };
+  const field = Object.entries(fields).map(([name, [number, wireType]]) => {
+    const typeName = wireType.fields && `${message}_${name}`;
+    if (typeName) inner.push(...declarationsOf(typeName, wireType.fields));
+    return { name, number, type: wireType.type, label: wireType.label, typeName };
   });
   const own = { name: message, field };
   return [own, ...inner];
 }
 
-function codecOf<R, W>(name: string, { fields, read, write }: Shape<R, W>): Codec<R, W> {
+function codecOf<R, W>(name: string, { fields, read, write }: WireType<R, W>): Codec<R, W> {
   const messageType = declarationsOf(name, fields);
   const file = create(FileDescriptorProtoSchema, { syntax: "proto3", messageType });
   const schema = createFileRegistry(file, () => undefined).getMessage(name);
@@ -138,22 +140,22 @@ function codecOf<R, W>(name: string, { fields, read, write }: Shape<R, W>): Code
   };
 }
 
-/** A gRPC call. The client sends `Asked` and gets `Reply`; the server gets `Request` and sends `Answer`. */
-export interface Method<Asked, Request, Answer, Reply> {
+/** A gRPC call. A message is sent as one type and received as another, which has the defaults. */
+export interface Method<SentRequest, Request, SentReply, Reply> {
   readonly service: string;
   readonly name: string;
   readonly path: string;
-  readonly request: Codec<Request, Asked>;
-  readonly reply: Codec<Reply, Answer>;
+  readonly request: Codec<Request, SentRequest>;
+  readonly reply: Codec<Reply, SentReply>;
 }
 
 /** Gives the function that declares the calls of a service, such as `csi.v1.Node`. */
 export function service(fullName: string) {
-  return <Asked, Request, Answer, Reply>(
+  return <SentRequest, Request, SentReply, Reply>(
     name: string,
-    request: Shape<Request, Asked>,
-    reply: Shape<Reply, Answer>,
-  ): Method<Asked, Request, Answer, Reply> => ({
+    request: WireType<Request, SentRequest>,
+    reply: WireType<Reply, SentReply>,
+  ): Method<SentRequest, Request, SentReply, Reply> => ({
     service: fullName,
     name,
     path: `/${fullName}/${name}`,

@@ -20,9 +20,12 @@ export interface Route {
   answer(request: Uint8Array, signal: AbortSignal): Promise<Uint8Array>;
 }
 
-export function route<Request, Answer>(
-  { name, path, request, reply }: Method<never, Request, Answer, unknown>,
-  handle: (request: Request, signal: AbortSignal) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
+export function route<Request, SentReply>(
+  { name, path, request, reply }: Method<never, Request, SentReply, unknown>,
+  handle: (
+    request: Request,
+    signal: AbortSignal,
+  ) => NoInfer<SentReply> | Promise<NoInfer<SentReply>>,
 ): Route {
   return {
     name,

@@ -109,7 +109,7 @@ function parseFile(file: string): ConfigFile {
   throw new InputError({ file }, message);
 }
 
-function readFile(file: string): ConfigFile {
+function loadFile(file: string): ConfigFile {
   const config = parseFile(file);
   const beside = (path: string | null | undefined) => path && resolve(dirname(file), path);
   for (const { cluster } of config.clusters ?? []) {
@@ -195,7 +195,7 @@ function findConfig(options: KubeconfigOptions, env: NodeJS.ProcessEnv): ClientC
     ? env.KUBECONFIG.split(delimiter).filter(Boolean)
     : [join(env.HOME ?? homedir(), ".kube", "config")];
   const found = options.kubeconfig ? [options.kubeconfig] : paths.filter(existsSync);
-  const files = found.map(readFile);
+  const files = found.map(loadFile);
   const name = options.context || files.map((file) => file["current-context"]).find(Boolean);
   if (name) return select(files, name);
   const server = options.overrides?.cluster.server;

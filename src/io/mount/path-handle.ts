@@ -19,7 +19,7 @@ export interface PathHandle {
 /** Keeps `path` open during `use`. If its last element is a symlink, that is opened, not followed. */
 export async function withPathHandle<T>(
   path: PathLike,
-  use: (pin: PathHandle) => Promise<T>,
+  use: (handle: PathHandle) => Promise<T>,
 ): Promise<T> {
   const file = await open(path, O_PATH | constants.O_NOFOLLOW);
   try {

@@ -43,6 +43,7 @@ export async function lockRootDir(
   try {
     await mkdir(rootDir, { recursive: true, mode: DIRECTORY_MODE });
     const root = await realpath(rootDir);
+    // Not `lockFile`: its lock is stale sooner, so it would take the lock of a running earlier release.
     // The retries last longer than the stale lock of a process that was killed.
     const retries = { retries: 60, factor: 1, minTimeout: 200 };
     daemon.defer(await lock(join(root, RECORD), { realpath: false, stale: 10_000, retries }));

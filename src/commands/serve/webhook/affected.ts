@@ -19,7 +19,7 @@ import {
 import { dependentsOf } from "../../../rules/workloads/owners.ts";
 import { classNameOf } from "../../../model/storage.ts";
 import { index } from "../../../model/view.ts";
-import { type RequestedChange, specOf } from "./change.ts";
+import { type RequestedChange, podSpecIn } from "./change.ts";
 import { namespaceDefault } from "./default-class.ts";
 import { addNodes } from "./nodes.ts";
 import { ClusterSubset } from "./subset.ts";
@@ -102,7 +102,7 @@ export function affectedSubset(
   if (!is("Namespace", target)) addRelated(subset, target);
   for (const kind of smallKinds) for (const each of view.list(kind)) subset.add(each);
   for (const each of [...quotasIn(view, namespace), ...rangesIn(view, namespace)]) subset.add(each);
-  addNodes(subset, after && specOf(after));
+  addNodes(subset, after && podSpecIn(after));
   markNamespaceDefault(subset, namespace, context);
   // The API server refuses to create what exists, and the cache may still have the deleted object.
   if (!before) subset.objects.delete(keyOf(target));

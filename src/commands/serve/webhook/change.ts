@@ -28,13 +28,13 @@ const controlPlane =
   /^system:(kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(generic-garbage-collector|persistent-volume-binder|pod-garbage-collector|(namespace|pvc?-protection|replicaset|deployment|statefulset|daemon-set|job|cronjob|ttl-after-finished|ephemeral-volume|expand)-controller))$/;
 
 /** The pod spec of a pod or a workload. */
-export function specOf(object: KubeObject): PodSpec | undefined {
+export function podSpecIn(object: KubeObject): PodSpec | undefined {
   return is("Pod", object) || isWorkload(object) ? podSpecOf(object) : undefined;
 }
 
 /** Whether a pod or a workload has volumes that can go wrong. */
 function hasStorage(object: KubeObject): boolean {
-  const spec = specOf(object);
+  const spec = podSpecIn(object);
   return (spec !== undefined && usesStorage({ spec })) || (isWorkload(object) && hasClaims(object));
 }
 
@@ -106,7 +106,7 @@ function writeChange(
     : sent;
   if (kindOf(after) === "Other" || is("Namespace", after) || isDeleting(after)) return undefined;
   if (before && isDeepStrictEqual(asManifest(before), asManifest(after))) return undefined;
-  if (specOf(after) && !hasStorage(after) && !(before && hasStorage(before))) return undefined;
+  if (podSpecIn(after) && !hasStorage(after) && !(before && hasStorage(before))) return undefined;
   return { target: after, before, after };
 }
 

@@ -17,7 +17,7 @@ export const claimUsersOnNode = index("Pod", (pod) =>
 );
 
 /** For most pods, nodes with the same zone and schedulability are interchangeable. */
-function groupOf(node: Node): string {
+function nodeGroupOf(node: Node): string {
   const { labels } = node.metadata;
   const isSchedulable = isReady(node) && !node.spec?.unschedulable && !node.spec?.taints?.length;
   return `${entry(labels, label.zone) ?? entry(labels, label.betaZone)} ${isSchedulable}`;
@@ -27,7 +27,7 @@ const nodeGroups: Projection<"Node", Map<string, Set<string>>> = {
   kind: "Node",
   empty: () => new Map(),
   change(groups, before, after, name) {
-    const [from, to] = [before && groupOf(before), after && groupOf(after)];
+    const [from, to] = [before && nodeGroupOf(before), after && nodeGroupOf(after)];
     if (from === to) return;
     if (from) groups.get(from)?.delete(name);
     if (to) groups.set(to, (groups.get(to) ?? new Set<string>()).add(name));

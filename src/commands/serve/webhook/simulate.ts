@@ -9,7 +9,7 @@ import { traitsOf } from "../../../findings/catalogue.ts";
 import { noNodeForVolume } from "../../../findings/no-node-for-volume/index.ts";
 import type { ReportedFinding } from "../../../plan/report.ts";
 import { runPlan } from "../../../plan/run.ts";
-import { asManifest, type RequestedChange, specOf } from "./change.ts";
+import { asManifest, type RequestedChange, podSpecIn } from "./change.ts";
 import { affectedSubset } from "./affected.ts";
 import type { ClusterSubset } from "./subset.ts";
 import { type WebhookContext, watchedKinds } from "./caches.ts";
@@ -80,7 +80,7 @@ async function planOn(
 
 /** The pods that its affinity selects are not in the subset. */
 function hasPodAffinity({ target }: RequestedChange): boolean {
-  const affinity = specOf(target)?.affinity?.podAffinity;
+  const affinity = podSpecIn(target)?.affinity?.podAffinity;
   return Boolean(affinity?.requiredDuringSchedulingIgnoredDuringExecution?.length);
 }
 

@@ -11,7 +11,7 @@ import {
   callPairs,
   undo,
 } from "../call-pairs.ts";
-import { Inconclusive, inProgress, type Side, type TestCase } from "../test-case.ts";
+import { Inconclusive, inProgress, type CallSide, type TestCase } from "../test-case.ts";
 import type { SpecLevel } from "../report.ts";
 
 /** Where a call is cut, as fractions of the time that it usually takes. */
@@ -29,7 +29,7 @@ type FollowUp = (
 async function cutThen(
   test: TestCase,
   pair: CallPair,
-  side: Side,
+  side: CallSide,
   followUp: FollowUp,
 ): Promise<void> {
   const next = await pair.prepare(test);
@@ -74,7 +74,7 @@ const undoNow: FollowUp = async (test, operation, waitForEnd) => {
 function cutCheck(
   prefix: string,
   pair: CallPair,
-  side: Side,
+  side: CallSide,
   next: string,
   followUp: FollowUp,
 ): DriverCheck {

@@ -14,7 +14,7 @@ type Pair = yaml.Pair<YamlNode, YamlNode | null>;
 
 const MERGE = "<<";
 
-function keyOf({ key }: Pair): string {
+function keyTextOf({ key }: Pair): string {
   if (!yaml.isScalar(key)) return "";
   return typeof key.value === "symbol" ? MERGE : String(key.value);
 }
@@ -142,7 +142,7 @@ export class Editor {
   #mapEntries(node: yaml.YAMLMap.Parsed, before: Fields, wanted: Fields): EntryEdit[] {
     const inFlow = Boolean(node.flow);
     const pairs = node.items as Pair[];
-    const keys = pairs.map(keyOf);
+    const keys = pairs.map(keyTextOf);
     const mergeAt = keys.indexOf(MERGE);
     const merge = pairs[mergeAt];
     const inherited = merge && this.#inherited(merge, keys.slice(0, mergeAt), wanted);
@@ -164,7 +164,7 @@ export class Editor {
     const lastIndex = new Map(keys.map((key, at) => [key, at]));
     const written = pairs.flatMap((pair, at): EntryEdit[] => {
       const span = [pair.key.range[0], endOf(this.#text, pair.value ?? pair.key)] as const;
-      const key = keyOf(pair);
+      const key = keyTextOf(pair);
       const newKey = kept.get(key);
       // Of a repeated key the last counts, so the others may stay as long as it does.
       const isOverridden = lastIndex.get(key) !== at;
@@ -191,7 +191,7 @@ export class Editor {
     const edited = value && this.edit(value, before, wanted, inFlow);
     if (typeof edited !== "string" || !value) return undefined;
     const name =
-      newKey === keyOf(pair)
+      newKey === keyTextOf(pair)
         ? this.#text.slice(key.range[0], key.range[1])
         : flowText(newKey, "", this.#style);
     return name + this.#text.slice(key.range[1], value.range[0]) + edited;
