@@ -22,11 +22,12 @@ function scriptOf(filename) {
   return new Script(getAsset(filename, "utf8"), { filename });
 }
 
-const pack = new Script(readFileSync("chunks/pack.js", "utf8"), {
-  filename: "pack.js",
-  cachedData: readFileSync(`chunks/${cacheNameOf("pack.js")}`),
+// A snapshot cannot hold a Script either, so no variable keeps the pack's.
+const load = withLazyDecoders(() => {
+  const cachedData = readFileSync(`chunks/${cacheNameOf("pack.js")}`);
+  const options = { filename: "pack.js", cachedData };
+  return chunkLoader(new Script(readFileSync("chunks/pack.js", "utf8"), options), scriptOf);
 });
-const load = withLazyDecoders(() => chunkLoader(pack, scriptOf));
 // Node would load these when the first output is written.
 for (const name of ["node:net", "node:stream", "node:tty"]) load(name);
 
