@@ -97,6 +97,15 @@ test("each command's help has examples, which are accepted", () => {
   }
 });
 
+test("help fits 80 columns", () => {
+  let help = "";
+  for (const command of allCommands(createProgram("stowage")))
+    command
+      .configureOutput({ writeOut: (text) => (help += text), getOutHelpWidth: () => 80 })
+      .outputHelp();
+  expect(help.split("\n").filter((line) => line.length > 80)).toEqual([]);
+});
+
 test("the README lists every page", () => {
   expect(guides.filter((name) => !read("README.md").includes(`(docs/${name})`))).toEqual([]);
 });

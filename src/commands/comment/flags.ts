@@ -1,14 +1,14 @@
 import type { Command } from "commander";
 
 const help = `
-In GitHub Actions it needs GITHUB_TOKEN, and in GitLab CI, GITLAB_TOKEN. The job's
-own variables say which pull or merge request it is for.
+In GitHub Actions it needs GITHUB_TOKEN, and in GitLab CI, GITLAB_TOKEN. The
+job's own variables say which pull or merge request it is for.
 
 Examples:
   stowage plan . --base origin/main --also markdown=plan.md
   stowage comment plan.md
 
-Exit status: 0 posted, or there is no request or no right to post; 2 any other failure.`;
+Exit status: 0 posted, or no request or no right to post; 2 any other failure.`;
 
 export function addComment(program: Command): void {
   program

@@ -4,7 +4,8 @@ import { addStateFlags } from "../up/flags.ts";
 import { repeated } from "../flag-values.ts";
 
 const help = `
-Claims and snapshots keep their data unless --volumes is given. An emptyDir goes with its pod.
+Claims and snapshots keep their data unless --volumes is given. An emptyDir goes
+with its pod.
 
 Examples:
   sudo stowage down --state-dir /var/lib/app

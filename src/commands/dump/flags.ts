@@ -3,8 +3,8 @@ import { addClusterFlags, type ClusterFlags } from "../cluster-flags.ts";
 import { repeated } from "../flag-values.ts";
 
 const help = `
-A dump leaves out Secrets, ConfigMaps, environments and commands. Of the log
-of a container that crashes on a volume it keeps only a known error and its path.
+A dump leaves out Secrets, ConfigMaps, environments and commands. Of the log of
+a container that crashes on a volume it keeps only a known error and its path.
 It never writes to the cluster.
 
 Examples:

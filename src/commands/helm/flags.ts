@@ -9,7 +9,7 @@ Examples:
   helm stowage upgrade app ./chart -n shop -f values.yaml
   stowage helm upgrade --install app ./chart --fail-on error,data
 
-Exit status: 0 fine, 1 findings that --fail-on names, 2 bad usage, or Helm fails.`;
+Exit status: 0 fine, 1 findings that --fail-on names, 2 bad usage or Helm fails.`;
 
 export function addHelm(program: Command): void {
   // After `helm`, --version is the chart's.

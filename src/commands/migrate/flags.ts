@@ -4,8 +4,9 @@ import { repeated } from "../flag-values.ts";
 import { addVerbs } from "../journalled/flags.ts";
 
 const help = `
-The disk, the volume's name and the claim stay, and no data is copied. Snapshot the disks first.
-Every command is safe to interrupt and to run again, from any machine.
+The disk, the volume's name and the claim stay, and no data is copied. Snapshot
+the disks first. Every command is safe to interrupt and to run again, from any
+machine.
 
 Examples:
   stowage migrate plan

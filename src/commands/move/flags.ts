@@ -4,9 +4,10 @@ import { addVerbs } from "../journalled/flags.ts";
 import type { MoveFlags } from "./command.ts";
 
 const help = `
-You name the result. A volume grows in place if it can, is handed over if only the claim's name
-changes, and is otherwise copied and verified. The old volume stays until commit. Snapshot it first.
-Every command is safe to interrupt and to run again, from any machine.
+You name the result. A volume grows in place if it can, is handed over if only
+the claim's name changes, and is otherwise copied and verified. The old volume
+stays until commit. Snapshot it first. Every command is safe to interrupt and to
+run again, from any machine.
 
 Examples:
   stowage move plan sts/shop/db --size 50Gi

@@ -5,7 +5,8 @@ import type { PluginsFlags } from "./command.ts";
 const help = `
 Examples:
   stowage plugins
-  stowage plugins --kubernetes-version 1.23 --feature-gates CSIMigrationAWS=false
+  stowage plugins --kubernetes-version 1.23 \\
+    --feature-gates CSIMigrationAWS=false
   stowage plugins --kubernetes-version 1.31 -o json`;
 
 export function addPlugins(program: Command): void {

@@ -6,7 +6,7 @@ import { addServeWebhook } from "./webhook/flags.ts";
 
 const help = `
 Examples:
-  stowage serve controller --simulate-drivers    # claims bind on a bare API server
+  stowage serve controller --simulate-drivers  # for a bare API server
   stowage serve webhook --tls-cert-file tls.crt --tls-private-key-file tls.key`;
 
 export function addServe(program: Command): void {

@@ -3,13 +3,16 @@ import { choice, commaSeparated, parseDuration, repeated } from "../flag-values.
 import type { TestDriverFlags } from "./settings.ts";
 
 const help = `
-It makes real volumes and snapshots, named stowage-test-*, touches no others, and deletes them again.
-A broken MUST of the CSI specification, or anything left behind, makes the exit status 1.
+It makes real volumes and snapshots, named stowage-test-*, touches no others,
+and deletes them again. A broken MUST of the CSI specification, or anything left
+behind, makes the exit status 1.
 
 Examples:
   sudo stowage test-driver unix:///run/csi/csi.sock
-  sudo stowage test-driver unix:///run/csi/csi.sock -f class.yaml -f secret.yaml -o junit > csi.xml
-  sudo stowage test-driver unix:///run/csi/csi.sock --restart-command 'systemctl restart my-csi'`;
+  sudo stowage test-driver unix:///run/csi/csi.sock \\
+    -f class.yaml -f secret.yaml -o junit > csi.xml
+  sudo stowage test-driver unix:///run/csi/csi.sock \\
+    --restart-command 'systemctl restart my-csi'`;
 
 export function addTestDriver(program: Command): void {
   program

@@ -3,18 +3,21 @@ import type { TranslateFlags } from "./command.ts";
 import { choice, repeated } from "../flag-values.ts";
 
 const help = `
-Comments, order and other documents stay as they are. What cannot be converted without a guess is
-left too, with the --set flag that it needs on standard error, and the exit status is 1.
+Comments, order and other documents stay as they are. What cannot be converted
+without a guess is left too, with the --set flag that it needs on standard
+error, and the exit status is 1.
 
 Keys for --set:
-  zone, size, secret-namespace, gce-project, azure-storage-account, vsphere-volume-id,
-  vsphere-datastore-url, ceph-cluster-id, ceph-secret, ceph-driver-prefix, fs-type
-  to accept what a refusal describes: fs-group=accept, NAME:shared-handle=accept
+  zone, size, secret-namespace, gce-project, azure-storage-account,
+  vsphere-volume-id, vsphere-datastore-url, ceph-cluster-id, ceph-secret,
+  ceph-driver-prefix, fs-type
+  to overrule a refusal: fs-group=accept, NAME:shared-handle=accept
   and with --to in-tree: vsphere-volume-path, ceph-monitors, ceph-user
 
 Examples:
   stowage translate volumes.yaml
-  stowage translate --write manifests/ --set gce-project=acme --set db-disk:zone=europe-west1-b
+  stowage translate --write manifests/ --set gce-project=acme \\
+    --set db-disk:zone=europe-west1-b
   stowage translate --to in-tree < volumes.yaml`;
 
 export function addTranslate(program: Command): void {

@@ -28,13 +28,15 @@ export function addStateFlags(command: Command): Command {
 }
 
 const help = `
-It prints where each volume is, with the flags for a container runtime, and returns. Run it again
-after changing the manifests: it changes only what changed, and never deletes a claim's data.
+It prints where each volume is, with the flags for a container runtime, and
+returns. Run it again after changing the manifests: it changes only what
+changed, and never deletes a claim's data.
 
 Examples:
   sudo stowage up app.yaml --state-dir /var/lib/app
   helm template db ./chart | sudo stowage up - --state-dir /var/lib/db -o json
-  sudo stowage up app.yaml --state-dir /var/lib/app --driver unix:///run/csi/csi.sock`;
+  sudo stowage up app.yaml --state-dir /var/lib/app \\
+    --driver unix:///run/csi/csi.sock`;
 
 export function addUp(program: Command): void {
   addStateFlags(program.command("up"))

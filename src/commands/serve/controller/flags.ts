@@ -11,7 +11,7 @@ Controllers:
       in place of the CSI sidecars; they need --driver or --simulate-drivers
 
 Examples:
-  stowage serve controller --simulate-drivers --default-class standard    # for envtest
+  stowage serve controller --simulate-drivers --default-class standard
   stowage serve controller --driver unix:///run/csi.sock --http-address :8080
   stowage serve controller --controllers binder,protection`;
 

@@ -4,13 +4,16 @@ import { repeated, choice } from "../../flag-values.ts";
 
 const help = `
 Examples:
-  sudo stowage serve driver --endpoint unix:///run/stowage/csi.sock --state-dir /var/lib/stowage-driver
-  sudo stowage up app.yaml --state-dir /var/lib/app --driver unix:///run/stowage/csi.sock
-  sudo stowage serve driver --endpoint unix:///run/stowage/csi.sock --state-dir /var/lib/stowage-driver \\
-    --kubelet-dir /var/lib/kubelet    # after kubectl apply -f deploy/driver.yaml
+  sudo stowage serve driver --endpoint unix:///run/stowage/csi.sock \\
+    --state-dir /var/lib/stowage-driver
+  sudo stowage up app.yaml --state-dir /var/lib/app \\
+    --driver unix:///run/stowage/csi.sock
+  kubectl apply -f deploy/driver.yaml  # and then, for a real kubelet:
+  sudo stowage serve driver --endpoint unix:///run/stowage/csi.sock \\
+    --state-dir /var/lib/stowage-driver --kubelet-dir /var/lib/kubelet
 
-It logs a line of JSON for each call on standard error. SIGTERM lets the calls in progress end and
-leaves the volumes mounted.`;
+It logs a line of JSON for each call on standard error. SIGTERM lets the calls
+in progress end and leaves the volumes mounted.`;
 
 export function addServeDriver(serve: Command): void {
   const backing = "what new volumes are; auto is image where loop devices exist";

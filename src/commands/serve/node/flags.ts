@@ -5,11 +5,11 @@ import { repeated } from "../../flag-values.ts";
 
 const help = `
 Examples:
-  sudo stowage serve node --kubeconfig node.yaml --node-name a --root-dir /var/lib/stowage-node \\
-    --driver unix:///run/csi.sock
+  sudo stowage serve node --kubeconfig node.yaml --node-name a \\
+    --root-dir /var/lib/stowage-node --driver unix:///run/csi.sock
 
-It runs no containers. A pod whose volumes are mounted gets the condition stowage.dev/VolumesReady.
-SIGTERM leaves the volumes mounted.`;
+It runs no containers. A pod whose volumes are mounted gets the condition
+stowage.dev/VolumesReady. SIGTERM leaves the volumes mounted.`;
 
 export function addServeNode(serve: Command): void {
   const command = serve

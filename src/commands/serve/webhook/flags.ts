@@ -4,13 +4,15 @@ import { addDaemonFlags, parseAddress } from "../shared/flags.ts";
 import { repeated } from "../../flag-values.ts";
 
 const help = `
-/validate returns findings as warnings. /default-class gives a claim the class that its namespace's
-annotation stowage.dev/default-class names, which needs a cluster with no default class: the API
-server's own plugin runs first. deploy/ holds the manifests and the rights for both.
+/validate returns findings as warnings. /default-class gives a claim the class
+that its namespace's annotation stowage.dev/default-class names, which needs a
+cluster with no default class: the API server's own plugin runs first. deploy/
+holds the manifests and the rights for both.
 
 Examples:
   stowage serve webhook --tls-cert-file tls.crt --tls-private-key-file tls.key
-  stowage serve webhook --tls-cert-file tls.crt --tls-private-key-file tls.key --deny data-deleted`;
+  stowage serve webhook --tls-cert-file tls.crt --tls-private-key-file tls.key \\
+    --deny data-deleted`;
 
 export function addServeWebhook(serve: Command): void {
   const command = serve
