@@ -66,7 +66,92 @@ test(
       expect(await policy()).toBe(ownPolicy);
     }
 
+    async function copyAndBack(app: App, flags: string, spec: object) {
+      const { claims } = await app.finish("apply", flags);
+      expect(claims).toMatchObject([{ way: "copy", newVolume: await app.volumeOf() }]);
+      expect(await get("-n", app.namespace, "pvc/data")).toMatchObject({ spec });
+      await app.expectIntact();
+      await app.finish("rollback");
+      expect(await app.volumeOf()).toBe(app.oldVolume);
+      await app.expectIntact();
+    }
+
+    async function renameAndBack(app: App) {
+      await app.finish("apply", "--to renamed");
+      await app.mount("renamed");
+      expect([await app.read(), await app.volumeOf("renamed")]).toEqual([
+        app.written,
+        app.oldVolume,
+      ]);
+      await app.finish("rollback");
+      await app.mount("data");
+      await app.expectIntact();
+    }
+
     await sideBySide({
+      async "a local volume cannot grow, so it is copied to a larger one, and back"() {
+        await addLocal("larger", "larger-old");
+        const app = await addApp("larger", { className: "larger" });
+        await addLocal("larger", "larger", { size: "64Mi" });
+        // Whatever its class says, nothing would grow it.
+        await rig.kubectl(["patch", "sc/larger", "-p", '{"allowVolumeExpansion":true}']);
+        await copyAndBack(app, "--size 64Mi", { resources: { requests: { storage: "64Mi" } } });
+      },
+
+      async "a driver's volume gets another access mode, and back"() {
+        const spec = { accessModes: ["ReadWriteOncePod"] };
+        await copyAndBack(await addApp("mode"), "--access-mode RWOP", spec);
+      },
+
+      async "a driver's volume is read under a new name, and under the old one again"() {
+        await renameAndBack(await addApp("name"));
+      },
+
+      async "a local volume is read under a new name, and under the old one again"() {
+        await addLocal("local-name", "local-name");
+        await renameAndBack(await addApp("local-name", { className: "local-name" }));
+      },
+
+      async "an admission policy blocks the plan, and a plan deletes nothing"() {
+        const app = await addApp("admission", { replicas: 1 });
+        expect((await app.plan("--class images")).status).toBe("ready");
+        const apiVersion = "admissionregistration.k8s.io/v1";
+        const rules = [
+          ["DELETE", "persistentvolumeclaims", "request.namespace != 'admission'", "delete claim"],
+          ["UPDATE", "persistentvolumes", `request.name != '${app.oldVolume}'`, "patch volume"],
+        ];
+        for (const [operation, resource, expression, what] of rules) {
+          const metadata = { name: "protect" };
+          const resourceRules = [
+            {
+              apiGroups: [""],
+              apiVersions: ["v1"],
+              operations: [operation],
+              resources: [resource],
+            },
+          ];
+          await apply(
+            {
+              apiVersion,
+              kind: "ValidatingAdmissionPolicy",
+              metadata,
+              spec: { matchConstraints: { resourceRules }, validations: [{ expression }] },
+            },
+            {
+              apiVersion,
+              kind: "ValidatingAdmissionPolicyBinding",
+              metadata,
+              spec: { policyName: "protect", validationActions: ["Deny"] },
+            },
+          );
+          await until(async () =>
+            expect((await app.plan("--class images")).blockers).toMatchObject([
+              { code: "rejected", message: expect.stringContaining(`would refuse to ${what}`) },
+            ]),
+          );
+        }
+      },
+
       async "the command and the copy pod are killed in mid-copy"() {
         const { app, flags, running } = await midCopy("killed");
         await running.kill();
@@ -275,7 +360,7 @@ test(
   "a rerun finishes a command that was killed after any one write",
   async (context) => {
     await need(context, "loop devices");
-    const { addApp, addLocal } = await startMoveRig();
+    const { addApp, addLocal, get } = await startMoveRig();
 
     /** One workload goes there and back, again and again, with the kill one write later each time. */
     async function thereAndBack(app: App, flags: string, first: number, step: number) {
@@ -289,27 +374,62 @@ test(
       }
     }
 
-    await sideBySide({
-      ...Object.fromEntries(
-        [1, 2, 3, 4].map((first) => [
-          `a set is copied, from write ${first}`,
-          async () =>
-            thereAndBack(await addApp(`set-${first}`, { replicas: 1 }), "--size 16Mi", first, 4),
-        ]),
-      ),
-      async "a local volume is renamed"() {
-        await addLocal("rename", "rename");
-        await thereAndBack(await addApp("rename", { className: "rename" }), "--to renamed", 1, 1);
+    /** Each round makes a new move, and kills its commit one write later. */
+    async function commitAgainAndAgain(app: App, flagsAt: (at: number) => Promise<string>) {
+      let at = 1;
+      for (let wasKilled = true; wasKilled; at++) {
+        const [{ volume, newVolume }] = (await app.finish("apply", await flagsAt(at))).claims;
+        const policyOf = async (name) =>
+          (await get("pv")).items.find(({ metadata }) => metadata.name === name)?.spec
+            .persistentVolumeReclaimPolicy;
+        const isLocal = app.namespace.startsWith("local");
+        wasKilled = !(await app.run("commit", "", at));
+        await app.finish("commit");
+        await app.expectIntact({ isCommitted: true });
+        expect((await app.run("status")).status).toBe("unchanged");
+        expect(await policyOf(newVolume)).toBe(isLocal ? "Retain" : "Delete");
+        await until(async () =>
+          expect(await policyOf(volume)).toBe(isLocal ? "Retain" : undefined),
+        );
+      }
+      expect(at).toBeGreaterThan(5);
+    }
+
+    await sideBySide(
+      {
+        ...Object.fromEntries(
+          [1, 2, 3, 4].map((first) => [
+            `a set is copied, from write ${first}`,
+            async () =>
+              thereAndBack(await addApp(`set-${first}`, { replicas: 1 }), "--size 16Mi", first, 4),
+          ]),
+        ),
+        async "a local volume is renamed"() {
+          await addLocal("rename", "rename");
+          await thereAndBack(await addApp("rename", { className: "rename" }), "--to renamed", 1, 1);
+        },
+        async "a set grows"() {
+          const app = await addApp("grow", { replicas: 1 });
+          for (let at = 1, wasKilled = true; wasKilled; at++) {
+            wasKilled = !(await app.run("apply", `--size ${32 + at}Mi`, at));
+            await app.finish("apply", `--size ${32 + at}Mi`);
+            await app.expectIntact();
+          }
+        },
+        async "the copy of a set is committed"() {
+          const app = await addApp("commit", { replicas: 1 });
+          await commitAgainAndAgain(app, async (at) => `--size ${32 - at}Mi`);
+        },
+        async "the copy of a local volume is committed"() {
+          await addLocal("local-0", "local-0");
+          await commitAgainAndAgain(await addApp("local", { className: "local-0" }), async (at) => {
+            await addLocal(`local-${at}`, `local-${at}`);
+            return `--class local-${at}`;
+          });
+        },
       },
-      async "a set grows"() {
-        const app = await addApp("grow", { replicas: 1 });
-        for (let at = 1, wasKilled = true; wasKilled; at++) {
-          wasKilled = !(await app.run("apply", `--size ${32 + at}Mi`, at));
-          await app.finish("apply", `--size ${32 + at}Mi`);
-          await app.expectIntact();
-        }
-      },
-    });
+      8,
+    );
   },
   HOURS,
 );

@@ -104,7 +104,8 @@ export async function startMoveRig(nodes = 1) {
         if (status === null || status === 137) return undefined;
         if (stdout === "") throw new Error(`move ${words} gave ${status}:\n${stderr}`);
         const [entry] = JSON.parse(stdout).moves;
-        return { ...entry, exit: status, codes: entry.blockers.map(({ code }) => code) };
+        const codes = entry.blockers.map(({ code }) => code);
+        return { ...entry, exit: status, codes, progress: stderr };
       });
     const kill = () =>
       cluster.enter(["sh", "-c", 'kill -9 "$(cat "$0")"', pidFile]).then(() => result);
@@ -215,10 +216,27 @@ export async function startMoveRig(nodes = 1) {
         expect([entry.blockers, entry.exit]).toEqual([[], 0]);
         return entry;
       },
+      /** Runs `plan`, whose dry runs include deletions, and expects that nothing changes. */
+      async plan(flags: string) {
+        const stored = async () =>
+          (await get("-n", namespace, "pvc,deploy,sts")).items
+            .concat(await get(`pv/${oldVolume}`))
+            .map(({ metadata, spec }) => ({ ...metadata, resourceVersion: undefined, spec }));
+        const before = await stored();
+        const entry = await run("plan", flags);
+        expect(await stored()).toEqual(before);
+        return entry;
+      },
+      /** Edits the Deployment as its manifest would after a rename. */
+      mount(claimName: string) {
+        const volumes = [{ name: "data", persistentVolumeClaim: { claimName } }];
+        const spec = { replicas: 1, template: { spec: { volumes } } };
+        return own("patch", "deploy/app", "--type=merge", "-p", JSON.stringify({ spec }));
+      },
       /** The pods read what was written, and at no instant was that volume or the old one free or about to be deleted. */
-      async expectIntact() {
+      async expectIntact({ isCommitted = false } = {}) {
         expect(await read()).toEqual(written);
-        const names = [oldVolume, await volumeOf()];
+        const names = [!isCommitted && oldVolume, await volumeOf()];
         const states = history
           .slice(since)
           .map((line) => line.split(" "))

@@ -11,7 +11,11 @@ test("each way of moving keeps a pod's bytes, and so does its rollback", async (
   await sideBySide({
     async "a copy to another class, and back"() {
       const app = await addApp("copy");
+      expect((await app.plan("--class images")).status).toBe("ready");
       const moved = await app.finish("apply", "--class images --size 24Mi");
+      expect(moved.progress).toMatch(
+        /^Waiting for pod .* to start.*^\[1\/1\] pvc\/copy\/data: done$/ms,
+      );
       expect(await app.volumeOf()).toBe(moved.claims[0].newVolume);
       await app.expectIntact();
       await app.inPods("echo later >/data/later");
