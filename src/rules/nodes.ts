@@ -20,6 +20,11 @@ export function isReady(node: Node): boolean {
   return !ready || ready.status === "True";
 }
 
+/** Old nodes have only the beta label. */
+export function zoneOf({ metadata: { labels } }: Node): string | undefined {
+  return entry(labels, label.zone) ?? entry(labels, label.betaZone);
+}
+
 export function isOutOfService(node: Node): boolean {
   return node.spec?.taints?.some(({ key }) => key === taint.outOfService) ?? false;
 }

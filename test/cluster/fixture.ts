@@ -5,7 +5,7 @@ import { Reader } from "../../src/io/api/reader.ts";
 import { pathOf, resourceOf } from "../../src/io/api/resources.ts";
 import { journals } from "../../src/commands/migrate/journal.ts";
 import { migrate } from "../../src/commands/migrate/migrate.ts";
-import type { MigrateCommand } from "../../src/commands/migrate/report.ts";
+import type { Verb } from "../../src/commands/journalled/session.ts";
 import type { MigrateOptions } from "../../src/commands/migrate/session.ts";
 import { claim, csiNode, node, pod, volume } from "../../src/testing/builders.ts";
 
@@ -68,7 +68,7 @@ export async function eventually<T>(check: () => Promise<T | false | undefined>)
 /** Runs a command in this process, and gives its report's entries. */
 export async function migrateOn(
   transport: Transport,
-  command: MigrateCommand,
+  command: Verb,
   options: Partial<MigrateOptions> = {},
   signal = new AbortController().signal,
 ) {
@@ -153,7 +153,7 @@ export class VolumeFixture {
   }
 
   async run(
-    command: MigrateCommand,
+    command: Verb,
     options: Partial<MigrateOptions> = {},
     transport = this.admin.transport,
   ) {

@@ -1,4 +1,8 @@
 import { UsageError } from "../../model/errors.ts";
+import { describe } from "../../model/keys.ts";
+import type { KubeObject } from "../../model/objects.ts";
+
+export type CommandName = "migrate" | "move";
 
 export type BlockerCode =
   | "api-error"
@@ -46,7 +50,7 @@ export function blocker(code: BlockerCode, message: string, fix: string): Blocke
 /** A request that fails for good ends only this work, so that other work is not left half done. */
 export async function orBlockers<T>(
   work: Promise<T>,
-  command: "migrate" | "move",
+  command: CommandName,
 ): Promise<T | readonly Blocker[]> {
   try {
     return await work;
@@ -60,4 +64,10 @@ export async function orBlockers<T>(
 export function notStarted(noun: string): Blocker {
   const message = `the run stopped before it reached this ${noun}`;
   return blocker("not-started", message, "run the command again");
+}
+
+export const WAIT_FIX = "see why with kubectl describe, or allow longer with --timeout";
+
+export function terminating(object: KubeObject): Blocker {
+  return blocker("terminating", `${describe(object)} is being deleted`, "let the deletion finish");
 }

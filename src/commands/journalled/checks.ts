@@ -8,7 +8,7 @@ import { index } from "../../model/view.ts";
 import { ApiError } from "../../io/api/errors.ts";
 import { managerOf } from "../../ecosystem/deployers/deployers.ts";
 import { attachmentsOfVolume, usersOf } from "../../rules/indexes.ts";
-import { type Blocker, blocker } from "./blocker.ts";
+import { type Blocker, blocker, terminating } from "./blocker.ts";
 import type { ListCache } from "./list-cache.ts";
 
 export const nodeKinds = ["Node", "CSINode"] as const;
@@ -16,10 +16,7 @@ export const nodeKinds = ["Node", "CSINode"] as const;
 /** Checked only at the start, since the command itself causes these states. */
 export function bindingBlockers(volume: Volume, claim: Claim | undefined, fix: string): Blocker[] {
   const deleted = [volume, claim].find((object) => object && isDeleting(object));
-  if (deleted) {
-    const message = `${describe(deleted)} is being deleted`;
-    return [blocker("terminating", message, "let the deletion finish")];
-  }
+  if (deleted) return [terminating(deleted)];
   const { phase = "Pending" } = volume.status ?? {};
   const isClaimBound = claim && isBound(claim) && claim.spec.volumeName === volume.metadata.name;
   if (isClaimBound && phase === "Bound") return [];

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { UsageError } from "../../model/errors.ts";
-import { printable } from "../../model/text.ts";
+import { counted, printable } from "../../model/text.ts";
 import { type ApiConnectOptions, Connection } from "../../io/api/connection.ts";
 import { terminalProgress } from "../../io/api/progress.ts";
 import { dnsLabel } from "../../rules/admission/formats.ts";
@@ -15,8 +15,9 @@ export interface JournalledFlags extends ApiConnectOptions, JournalledOptions {
 interface JournalledCommand<Report> {
   readonly run: (connection: Connection, hooks: Hooks<Report>) => Promise<Report>;
   readonly renderText: (report: Report, isPreview: boolean) => string;
-  /** As `Convert 2 volumes`. */
-  readonly question: (count: number) => string;
+  /** For the question, as in `Convert 2 volumes`. */
+  readonly applyWord: string;
+  readonly noun: string;
   readonly onInterrupt: string;
   readonly entriesOf: (report: Report) => readonly { readonly blockers: readonly Blocker[] }[];
 }
@@ -49,7 +50,7 @@ function abortOnInterrupt(message: string): AbortSignal {
 export async function runJournalled<Report>(
   verb: Verb,
   flags: JournalledFlags,
-  { run, renderText, question, onInterrupt, entriesOf }: JournalledCommand<Report>,
+  { run, renderText, applyWord, noun, onInterrupt, entriesOf }: JournalledCommand<Report>,
 ): Promise<number> {
   const { journalNamespace } = flags;
   if (dnsLabel(journalNamespace).length > 0) {
@@ -69,8 +70,9 @@ export async function runJournalled<Report>(
       );
     }
     const context = printable(connection.config.context);
-    if (!(await askYesNo(`${question(count)} in context "${context}"? [y/N] `)))
-      throw new Declined();
+    const action = verb === "apply" ? applyWord : verb === "commit" ? "Commit" : "Roll back";
+    const question = `${action} ${counted(count, noun)} in context "${context}"? [y/N] `;
+    if (!(await askYesNo(question))) throw new Declined();
     return abortOnInterrupt(onInterrupt);
   };
   try {

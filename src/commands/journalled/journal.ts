@@ -8,6 +8,7 @@ import type { Client } from "../../io/api/client.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
 import { type Resource, resourceOf } from "../../io/api/resources.ts";
+import { withRetries } from "./retry.ts";
 
 const DATA_KEY = "journal.json";
 
@@ -58,8 +59,20 @@ export class JournalFormat<Data extends { readonly formatVersion: number }> {
     return all.map((stored) => this.#decode(stored));
   }
 
-  /** Fails with 409 if there is one of that name already. */
-  async create(
+  /** Creates the journal, unless another run has done so first: then it gives that one. */
+  open(
+    writer: Client,
+    namespace: string,
+    data: Omit<Data, "formatVersion">,
+  ): Promise<Stored<Data>> {
+    const [name] = this.#options.namesIn(data);
+    return withRetries(
+      async () =>
+        (await this.read(writer, namespace, name)) ?? this.#create(writer, namespace, data),
+    );
+  }
+
+  async #create(
     writer: Client,
     namespace: string,
     data: Omit<Data, "formatVersion">,

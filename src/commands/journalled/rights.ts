@@ -1,8 +1,8 @@
 import type { ModelledKind } from "../../model/kinds.ts";
 import type { Permission } from "../../io/api/client.ts";
-import { ignoreStatus } from "../../io/api/errors.ts";
+import { hasStatus, ignoreStatus } from "../../io/api/errors.ts";
 import { type Resource, resourceOf } from "../../io/api/resources.ts";
-import type { Blocker } from "./blocker.ts";
+import { type Blocker, blocker, type CommandName } from "./blocker.ts";
 import { configMaps } from "./journal.ts";
 import type { Session } from "./session.ts";
 
@@ -19,13 +19,27 @@ function describeRight({ verb, resource, namespace }: Permission): string {
   return `${verb} ${resource.plural}${namespace ? ` in ${namespace}` : ""}`;
 }
 
-/** `file` is the one in deploy/ that has the command's roles. */
-export function missingRights(missing: readonly string[], file: string): Blocker {
-  return {
-    code: "missing-rights",
-    message: `you may not ${missing.join(", ")}`,
-    fix: `ask for the roles in Stowage's ${file}`,
-  };
+function missingRights(missing: readonly string[], command: CommandName): Blocker {
+  const fix = `ask for the roles in Stowage's deploy/${command}.yaml`;
+  return blocker("missing-rights", `you may not ${missing.join(", ")}`, fix);
+}
+
+/** For a read that was forbidden. Any other error is thrown again. */
+export function cannotRead(error: unknown, command: CommandName): Blocker {
+  if (!hasStatus(error, 403)) throw error;
+  return missingRights([`read all that the checks need (${error.message})`], command);
+}
+
+/** Without a right, its read or dry run is refused too, which would only repeat that it is missing. */
+export function withMissingRights(
+  missing: readonly Blocker[],
+  others: readonly Blocker[],
+): readonly Blocker[] {
+  if (missing.length === 0) return others;
+  return [
+    ...missing,
+    ...others.filter(({ code }) => code !== "rejected" && code !== "missing-rights"),
+  ];
 }
 
 export async function rightsToCreateJournals({ reader, options }: Session): Promise<Permission[]> {
@@ -41,7 +55,7 @@ export async function rightsToCreateJournals({ reader, options }: Session): Prom
 /** Gives a check of rights that asks the server about each right only once. */
 export function accessCheck(
   { accessReview }: Session,
-  file: string,
+  command: CommandName,
 ): (needed: readonly Permission[]) => Promise<Blocker[]> {
   const answers = new Map<string, Promise<boolean>>();
   const lacks = async (right: Permission): Promise<string[]> => {
@@ -52,6 +66,6 @@ export function accessCheck(
   };
   return async (needed) => {
     const missing = [...new Set((await Promise.all(needed.map(lacks))).flat())];
-    return missing.length > 0 ? [missingRights(missing, file)] : [];
+    return missing.length > 0 ? [missingRights(missing, command)] : [];
   };
 }

@@ -1,6 +1,8 @@
 import { counted, printable } from "../../model/text.ts";
 import type { Blocker } from "./blocker.ts";
 
+export const RESUMED = "an earlier run left it unfinished";
+
 export interface EntryText {
   readonly headline: string;
   readonly status: string;

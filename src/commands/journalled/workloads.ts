@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { describe, idFor, keyFor } from "../../model/keys.ts";
+import { describe, describeKey, idFor, keyFor } from "../../model/keys.ts";
 import { is, type Kinds, kindOf } from "../../model/kinds.ts";
 import { annotationOf, controllerOf } from "../../model/metadata.ts";
 import type { Claim, KubeObject, Pod } from "../../model/objects.ts";
@@ -127,3 +127,7 @@ function scaling(patchOf: typeof stopPatch) {
 
 export const stopWorkload = scaling(stopPatch);
 export const startWorkload = scaling(startPatch);
+
+export function describeWorkload(name: WorkloadName): string {
+  return describeKey(workloadKey(name));
+}

@@ -28,7 +28,7 @@ import type { MigrateSession } from "./session.ts";
 import type { Goal } from "../journalled/session.ts";
 import { isLive, isOurs } from "./observed.ts";
 import type { SelectedVolume } from "./select.ts";
-import { unfinishedBy } from "../journalled/marks.ts";
+import { unfinishedWork } from "../journalled/marks.ts";
 
 /** What a command would do with one volume. */
 export interface Proposal {
@@ -135,7 +135,7 @@ async function assessNew(
   const result = convert(volume);
   const fix =
     "wait until it is Bound; or set it to Retain, and replace it with the output of stowage translate";
-  const unbound = [...unfinishedBy("move", volume), ...bindingBlockers(volume, claim, fix)];
+  const unbound = [...unfinishedWork(volume), ...bindingBlockers(volume, claim, fix)];
   if ("code" in result) return proposal(selected, "start", result, ...unbound);
   const { converted: after, notes } = result;
   const base = { ...proposal(selected, "start", ...unbound), after, notes };

@@ -5,14 +5,14 @@ import { removalCommand } from "../journalled/journal.ts";
 import type { Journal } from "./journal.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 
-function claimOf({ claim }: Journal): string {
+function describeClaim({ claim }: Journal): string {
   return `claim ${idFor(claim.namespace, claim.name)}`;
 }
 
 export function claimDeleted(journal: Journal): Blocker {
   return blocker(
     "claim-deleted",
-    `${claimOf(journal)} has been deleted, so the reclaim policy is not restored and the journal stays`,
+    `${describeClaim(journal)} has been deleted, so the reclaim policy is not restored and the journal stays`,
     `decide what becomes of the disk, then drop the journal: ${removalCommand(journal)}`,
   );
 }
@@ -29,7 +29,7 @@ export function recreated(journal: Journal): Blocker {
   return blocker(
     "recreated",
     "someone else has created a volume of this name; it is now Retain",
-    `pause whatever created it. If it is the disk of ${claimOf(journal)}, run rollback, ` +
+    `pause whatever created it. If it is the disk of ${describeClaim(journal)}, run rollback, ` +
       "or apply with --reconcilers-paused. If not, remove it, and either command creates the right one",
   );
 }
@@ -37,7 +37,7 @@ export function recreated(journal: Journal): Blocker {
 export function notBound(journal: Journal): Blocker {
   return blocker(
     "unbound",
-    `the volume is not Bound to ${claimOf(journal)}, whose uid is ${journal.claim.uid}`,
+    `the volume is not Bound to ${describeClaim(journal)}, whose uid is ${journal.claim.uid}`,
     "check its spec.claimRef, then run the command again",
   );
 }

@@ -1,21 +1,17 @@
 import { UsageError } from "../../model/errors.ts";
-import { counted } from "../../model/text.ts";
 import { parseSettings, unknownNameWarnings } from "../../csi/conversion/settings.ts";
 import { migrate } from "./migrate.ts";
-import type { MigrateCommand, MigrationReport } from "./report.ts";
+import type { MigrationReport } from "./report.ts";
 import type { MigrateOptions } from "./session.ts";
 import { renderText } from "./text.ts";
 import { type JournalledFlags, runJournalled } from "../journalled/command.ts";
+import type { Verb } from "../journalled/session.ts";
 
 export interface MigrateFlags extends JournalledFlags, Omit<MigrateOptions, "names"> {
   readonly all?: boolean;
 }
 
-function checkUsage(
-  command: MigrateCommand,
-  names: readonly string[],
-  { all }: MigrateFlags,
-): void {
+function checkUsage(command: Verb, names: readonly string[], { all }: MigrateFlags): void {
   if (all && names.length > 0) throw new UsageError("give volumes' names or --all, not both");
   if (!all && names.length === 0 && command !== "plan" && command !== "status") {
     throw new UsageError(
@@ -33,7 +29,7 @@ function checkUsage(
 
 /** Runs `stowage migrate COMMAND`, and gives its exit status. */
 export async function runMigrate(
-  command: MigrateCommand,
+  command: Verb,
   words: readonly string[],
   flags: MigrateFlags,
 ): Promise<number> {
@@ -45,12 +41,12 @@ export async function runMigrate(
     const chosen = volumes.map(({ volume }) => volume);
     for (const line of unknownNameWarnings(settings, chosen)) process.stderr.write(`${line}\n`);
   };
-  const verb = command === "apply" ? "Convert" : command === "commit" ? "Commit" : "Roll back";
   return runJournalled<MigrationReport>(command, flags, {
     run: (connection, hooks) =>
       migrate(command, connection, { ...flags, names }, { ...hooks, onProposal }),
     renderText,
-    question: (count) => `${verb} ${counted(count, "volume")}`,
+    applyWord: "Convert",
+    noun: "volume",
     onInterrupt: "Finishing the volumes under way.",
     entriesOf: ({ volumes }) => volumes,
   });

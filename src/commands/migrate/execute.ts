@@ -1,12 +1,16 @@
-import { describeKey } from "../../model/keys.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type Proposal, willRun } from "./assess.ts";
 import { type Blocker, type BlockerCode, notStarted, orBlockers } from "../journalled/blocker.ts";
-
+import type { RunResult } from "../journalled/rounds.ts";
 import { groupsOf, workloadKeysOf } from "./groups.ts";
 import { VolumeJob } from "./job.ts";
-import type { WritingSession, PhaseResult } from "./machine.ts";
-import { distinct, startWorkload, stopWorkload, workloadKey } from "../journalled/workloads.ts";
+import type { WritingSession } from "./machine.ts";
+import {
+  describeWorkload,
+  distinct,
+  startWorkload,
+  stopWorkload,
+} from "../journalled/workloads.ts";
 import { printable } from "../../model/text.ts";
 
 /** By volume name, what stopped it. An empty list means that it reached the goal. */
@@ -21,7 +25,7 @@ async function runBatch(session: WritingSession, names: readonly string[]): Prom
   const jobs: VolumeJob[] = [];
   const active = (): VolumeJob[] => jobs.filter(({ name }) => !results.has(name));
 
-  async function runPhase(phase: (job: VolumeJob) => Promise<PhaseResult>): Promise<void> {
+  async function runPhase(phase: (job: VolumeJob) => Promise<RunResult>): Promise<void> {
     await mapLimited(active(), PARALLEL_REQUESTS, async (job) => {
       const result = await orBlockers(phase(job), "migrate");
       if (result === "done") return;
@@ -36,7 +40,7 @@ async function runBatch(session: WritingSession, names: readonly string[]): Prom
     const workloads = affected.flatMap((job) => (direction === "down" ? job.toStop : job.toStart));
     const write = direction === "down" ? stopWorkload : startWorkload;
     for (const workload of distinct(workloads)) {
-      const what = describeKey(workloadKey(workload));
+      const what = describeWorkload(workload);
       session.progress.show(`Scaling ${what} ${direction}`);
       const failures = await orBlockers(write(session.reader, session.writer, workload), "migrate");
       for (const failure of failures ?? []) {

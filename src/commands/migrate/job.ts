@@ -3,7 +3,7 @@ import type { Claim, Volume } from "../../model/objects.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { assess, type Proposal, willRun } from "./assess.ts";
 import { nextBeginStep } from "./begin.ts";
-import type { Blocker } from "../journalled/blocker.ts";
+import { type Blocker, WAIT_FIX } from "../journalled/blocker.ts";
 import { journalLost } from "./blocker.ts";
 import { allUsageBlockers, usageBlockers } from "../journalled/checks.ts";
 import { claimBlockers } from "./checks.ts";
@@ -11,8 +11,9 @@ import { nextCloseStep } from "./close.ts";
 import { asOriginal, hasAnyMark, hasSourceOf } from "./volumes.ts";
 import { type WorkloadName, distinct } from "../journalled/workloads.ts";
 import { type Journal, journals } from "./journal.ts";
-import { type WritingSession, StateMachine, type PhaseResult } from "./machine.ts";
-import { pause, withRetries } from "../journalled/retry.ts";
+import { type WritingSession, StateMachine } from "./machine.ts";
+import { pause } from "../journalled/retry.ts";
+import type { RunResult } from "../journalled/rounds.ts";
 import { isLive } from "./observed.ts";
 import { done, record, type MigrationStep } from "./steps.ts";
 import { readSelected } from "./select.ts";
@@ -28,26 +29,21 @@ const closedByAnotherRun: Blocker = {
 };
 
 function openJournal(
-  { reader, writer, options: { journalNamespace } }: WritingSession,
+  { writer, options: { journalNamespace } }: WritingSession,
   { selected, after, workloads }: Proposal,
 ): Promise<Journal> {
   // Only a bound volume that converts is ever started.
   const { volume, claim } = selected as { volume: Volume; claim: Claim };
-
   const { namespace = "", name, uid = "" } = claim.metadata;
-  return withRetries(
-    async () =>
-      (await journals.read(reader, journalNamespace, selected.name)) ??
-      journals.create(writer, journalNamespace, {
-        state: "converting",
-        claim: { namespace, name, uid },
-        original: asOriginal(volume),
-        converted: after as Volume,
-        volumeUid: volume.metadata.uid ?? "",
-        isReplacing: false,
-        workloads: [...workloads],
-      }),
-  );
+  return journals.open(writer, journalNamespace, {
+    state: "converting",
+    claim: { namespace, name, uid },
+    original: asOriginal(volume),
+    converted: after as Volume,
+    volumeUid: volume.metadata.uid ?? "",
+    isReplacing: false,
+    workloads: [...workloads],
+  });
 }
 
 /** A command's work on one volume, in phases. Its workloads are stopped and started between them. */
@@ -88,7 +84,7 @@ export class VolumeJob {
   }
 
   /** Sets the journal's state, and records in it the workloads that are about to stop. */
-  begin(): Promise<PhaseResult> {
+  begin(): Promise<RunResult> {
     const { goal, options } = this.#session;
     return this.#machine.run((observed): MigrationStep => {
       const step = nextBeginStep(observed, goal, options.reconcilersPaused);
@@ -110,14 +106,13 @@ export class VolumeJob {
       const volume = await reader.get(volumes, selected);
       const isReplaced = !volume || (hasSourceOf(volume, after) && !isDeleting(volume));
       const usage = isReplaced ? [] : await allUsageBlockers(lists, volume, selected.claim);
-      const fix = "see why with kubectl describe, or allow longer with --timeout";
-      this.#blockers = usage.map((blocker) => ({ ...blocker, fix }));
+      this.#blockers = usage.map((blocker) => ({ ...blocker, fix: WAIT_FIX }));
       if (usage.length === 0 || signal.aborted || Date.now() > deadlineMs) return;
       await pause(pauses);
     }
   }
 
-  async swap(): Promise<PhaseResult> {
+  async swap(): Promise<RunResult> {
     const { goal } = this.#session;
     if (goal === "commit") return "done";
     return this.#machine.run((observed) =>
@@ -125,7 +120,7 @@ export class VolumeJob {
     );
   }
 
-  async close(): Promise<PhaseResult> {
+  async close(): Promise<RunResult> {
     const { goal } = this.#session;
     if (goal === "apply") return "done";
     return this.#machine.run((observed) =>

@@ -9,7 +9,7 @@ import { asOriginal, hasSourceOf, MARK, replacement, withSpec } from "./volumes.
 import { configMaps } from "../journalled/journal.ts";
 import { type Journal, type JournalData, journals } from "./journal.ts";
 import type { Observer } from "./observer.ts";
-import { runRounds } from "../journalled/rounds.ts";
+import { contended, type RunResult, runRounds } from "../journalled/rounds.ts";
 import { FINALIZER, isProtected, markOf, type ObservedState, targetOf } from "./observed.ts";
 import { type NextStep, stop, type MigrationStep, stopAndUnprotect } from "./steps.ts";
 import type { PlanningSession } from "./assess.ts";
@@ -24,21 +24,12 @@ export interface WritingSession extends PlanningSession {
 /** What forbids replacing the volume now. */
 type ReplaceCheck = (volume: Volume, claim: Claim | undefined) => Promise<Blocker[]>;
 
-/** `closed`: the journal has gone, by this run or another. */
-export type PhaseResult = "done" | "closed" | readonly Blocker[];
-
 const volumes = resourceOf("PersistentVolume");
 const claims = resourceOf("PersistentVolumeClaim");
 /** Changed only to make the binder sync the claim again. */
 const REQUEUE_ANNOTATION = "stowage.dev/migration-nudge";
 /** A migration takes ten writes. Far more means that someone keeps undoing them. */
 const MAX_WRITES = 60;
-
-const contended: Blocker = {
-  code: "unfinished",
-  message: "something else keeps changing the volume or its claim",
-  fix: "pause whatever manages them, then run the command again",
-};
 
 const leftTerminating: Blocker = {
   code: "terminating",
@@ -68,9 +59,9 @@ export class StateMachine {
     this.#checkReplace = checkReplace;
   }
 
-  run(nextStep: NextStep): Promise<PhaseResult> {
-    const limits = { maxWrites: MAX_WRITES, timeoutMs: this.#session.options.timeout, contended };
-    return runRounds<PhaseResult>(limits, async () => {
+  run(nextStep: NextStep): Promise<RunResult> {
+    const limits = { maxWrites: MAX_WRITES, timeoutMs: this.#session.options.timeout };
+    return runRounds(limits, async () => {
       const { expected } = this.#observer;
       const observed =
         expected && safeSteps.has(nextStep(expected).kind) ? expected : await this.#observer.read();
@@ -89,7 +80,7 @@ export class StateMachine {
     });
   }
 
-  async #perform(step: MigrationStep, observed: ObservedState): Promise<PhaseResult | void> {
+  async #perform(step: MigrationStep, observed: ObservedState): Promise<RunResult | void> {
     const { writer } = this.#session;
     const { journal } = observed;
     // A step that needs the volume or the claim is chosen only if that exists.
@@ -151,14 +142,14 @@ export class StateMachine {
   }
 
   /** The claim of a terminating volume keeps its finalizer. */
-  #stop(volume: Volume, observed: ObservedState, blockers: Blocker[]): Promise<PhaseResult | void> {
+  #stop(volume: Volume, observed: ObservedState, blockers: Blocker[]): Promise<RunResult | void> {
     const step = isDeleting(volume)
       ? stop(...blockers, leftTerminating)
       : stopAndUnprotect(...blockers);
     return this.#perform(step, observed);
   }
 
-  async #reconvert(volume: Volume, observed: ObservedState): Promise<PhaseResult | void> {
+  async #reconvert(volume: Volume, observed: ObservedState): Promise<RunResult | void> {
     const { journal } = observed;
     const original = asOriginal(
       withSpec(volume, { persistentVolumeReclaimPolicy: reclaimPolicyOf(journal.original) }),
@@ -169,7 +160,7 @@ export class StateMachine {
   }
 
   /** Finalizers are cleared only once the volume is terminating: before, a controller puts them back. */
-  async #replace(volume: Volume, observed: ObservedState): Promise<PhaseResult | void> {
+  async #replace(volume: Volume, observed: ObservedState): Promise<RunResult | void> {
     const { writer } = this.#session;
     const blockers = await this.#checkReplace(volume, observed.claim);
     if (blockers.length > 0) return this.#stop(volume, observed, blockers);
@@ -179,7 +170,7 @@ export class StateMachine {
     return this.#create(observed.journal);
   }
 
-  async #create(journal: Journal): Promise<PhaseResult | void> {
+  async #create(journal: Journal): Promise<RunResult | void> {
     const wanted = replacement(targetOf(journal), markOf(journal));
     this.#observer.invalidate();
     const created = await this.#session.writer.create(volumes, wanted);

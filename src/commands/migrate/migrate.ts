@@ -5,7 +5,6 @@ import { willRun } from "./assess.ts";
 import { execute } from "./execute.ts";
 import { propose } from "./propose.ts";
 import {
-  type MigrateCommand,
   type MigrationEntry,
   finalEntry,
   type MigrationReport,
@@ -14,7 +13,7 @@ import {
 } from "./report.ts";
 import type { MigrateOptions } from "./session.ts";
 import { selectVolumes } from "./select.ts";
-import { type Hooks, openSession } from "../journalled/session.ts";
+import { type Hooks, openSession, type Verb } from "../journalled/session.ts";
 import { freshLists } from "../journalled/list-cache.ts";
 
 interface MigrateHooks extends Hooks<MigrationReport> {
@@ -24,7 +23,7 @@ interface MigrateHooks extends Hooks<MigrationReport> {
 
 /** Runs one of the five commands. Only a confirmed one ever gets a writer. */
 export async function migrate(
-  command: MigrateCommand,
+  command: Verb,
   transport: Transport,
   options: MigrateOptions,
   { progress, onProposal, confirm }: MigrateHooks,

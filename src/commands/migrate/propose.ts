@@ -1,14 +1,13 @@
-import { hasStatus } from "../../io/api/errors.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type PlanningSession, assess, type Proposal, proposal } from "./assess.ts";
 import { cachedLists } from "../journalled/list-cache.ts";
 import { type Converter, converterFor } from "./converter.ts";
 import { simulate } from "./simulate.ts";
-import { ROLES, type RightsCheck, rightsCheck } from "./rights.ts";
+import { type RightsCheck, rightsCheck } from "./rights.ts";
 import type { MigrateSession } from "./session.ts";
 import type { Goal } from "../journalled/session.ts";
 import { type SelectedVolume, selectVolumes } from "./select.ts";
-import { missingRights } from "../journalled/rights.ts";
+import { cannotRead, withMissingRights } from "../journalled/rights.ts";
 
 async function assessWithRights(
   session: PlanningSession,
@@ -16,23 +15,17 @@ async function assessWithRights(
   selected: SelectedVolume,
 ): Promise<Proposal> {
   const { volume, journal, stopped } = selected;
-  const assessed = await assess(session, selected).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-    const missing = missingRights([`read all that the checks need (${error.message})`], ROLES);
-    return proposal(selected, "refuse", missing);
-  });
+  const assessed = await assess(session, selected).catch((error: unknown) =>
+    proposal(selected, "refuse", cannotRead(error, "migrate")),
+  );
   if (assessed.work === "none") return assessed;
   const { namespace } = journal?.claim ?? volume?.spec.claimRef ?? {};
   const missing = await check(namespace, [...assessed.workloads, ...stopped]);
   if (missing.length === 0) return assessed;
-  // These two would only repeat that rights are missing.
-  const others = assessed.blockers.filter(
-    ({ code }) => code !== "rejected" && code !== "missing-rights",
-  );
-  return { ...assessed, work: "refuse", blockers: [...missing, ...others] };
+  return { ...assessed, work: "refuse", blockers: withMissingRights(missing, assessed.blockers) };
 }
 
-/** What a command would do with each volume.  */
+/** What a command would do with each volume. */
 export async function propose(
   session: MigrateSession,
   goal: Goal,

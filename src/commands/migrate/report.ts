@@ -13,12 +13,11 @@ import { isInTree } from "./converter.ts";
 import { hasAnyMark, asCreatable, withSpec } from "./volumes.ts";
 import type { Journal } from "./journal.ts";
 import { outdatedNotes } from "./outdated.ts";
-import type { Goal } from "../journalled/session.ts";
+import type { Goal, Verb } from "../journalled/session.ts";
 import { isLive, isRetained } from "./observed.ts";
 import type { SelectedVolume } from "./select.ts";
 import { workloadKey } from "../journalled/workloads.ts";
-
-export type MigrateCommand = Goal | "plan" | "status";
+import { RESUMED } from "../journalled/text.ts";
 
 export type MigrationStatus =
   | "ready"
@@ -48,13 +47,11 @@ export interface MigrationEntry {
 /** What `-o json` prints. Fields are only ever added. */
 export interface MigrationReport {
   readonly schemaVersion: 1;
-  readonly command: MigrateCommand;
+  readonly command: Verb;
   readonly volumes: readonly MigrationEntry[];
 }
 
 const reached = { apply: "converted", rollback: "rolled-back", commit: "committed" } as const;
-
-const RESUMED = "an earlier run left it unfinished";
 
 function forReport(volume: Volume): Volume {
   return redact(

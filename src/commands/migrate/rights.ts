@@ -5,8 +5,6 @@ import type { MigrateSession } from "./session.ts";
 import type { Goal } from "../journalled/session.ts";
 import { accessCheck, rights, rightsToCreateJournals } from "../journalled/rights.ts";
 
-export const ROLES = "deploy/migrate.yaml";
-
 export type RightsCheck = (
   namespace: string | undefined,
   workloads: readonly WorkloadName[],
@@ -24,7 +22,7 @@ export async function rightsCheck(session: MigrateSession, goal: Goal): Promise<
     ...(["VolumeAttachment", "Node", "CSINode"] as const).flatMap((kind) => rights("list", kind)),
     ...(await rightsToCreateJournals(session)),
   ];
-  const check = accessCheck(session, ROLES);
+  const check = accessCheck(session, "migrate");
   return async (namespace, workloads) => {
     const needed = [
       ...always,

@@ -6,7 +6,7 @@ import type { Claim, StatefulSet, Volume } from "../../model/objects.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { volumeOf } from "../../rules/indexes.ts";
 import { claimPrefix, ordinalOf } from "../../rules/workloads/stateful-set.ts";
-import { type Blocker, blocker } from "../journalled/blocker.ts";
+import { type Blocker, blocker, terminating } from "../journalled/blocker.ts";
 import { bindingBlockers } from "../journalled/checks.ts";
 import { distinct, nameOf, type Scalable, scaleDownBlocker } from "../journalled/workloads.ts";
 import { claimBlockers, reconcilerBlockers, usersToStop } from "./checks.ts";
@@ -28,6 +28,7 @@ import {
   type MoveRequest,
   type MoveSession,
   type MoveTarget,
+  TARGET_HINT,
   targetKey,
 } from "./request.ts";
 
@@ -38,10 +39,7 @@ interface Wanted {
 }
 
 export function notFound(target: MoveTarget): UsageError {
-  return new UsageError(
-    `there is no ${describeKey(targetKey(target))}`,
-    "write pvc/NAMESPACE/NAME or sts/NAMESPACE/NAME",
-  );
+  return new UsageError(`there is no ${describeKey(targetKey(target))}`, TARGET_HINT);
 }
 
 function wantedOfSet(choice: Choice, set: StatefulSet): Wanted[] {
@@ -103,10 +101,7 @@ export async function assessNew(
     target.kind === "StatefulSet" ? await reader.get(resourceOf(target.kind), target) : undefined;
   if (target.kind === "StatefulSet" && !set) throw notFound(target);
   const choice = { ...surroundings, options, target, set };
-  const blockers =
-    set && isDeleting(set)
-      ? [blocker("terminating", `${describe(set)} is being deleted`, "let the deletion finish")]
-      : [];
+  const blockers = set && isDeleting(set) ? [terminating(set)] : [];
   const moves: ClaimMove[] = [];
   const changed: (Claim | Volume)[] = [];
   const users: (Scalable | Blocker)[] = [];

@@ -1,16 +1,11 @@
 // What blocks a move before anything is changed.
+import { valueAt } from "../../model/json.ts";
 import { describe, idOf } from "../../model/keys.ts";
 import { isCustomGroup, groupOf, kindOf } from "../../model/kinds.ts";
 import { finalizer } from "../../model/names.ts";
-import type { Claim, KubeObject, RawObject, Volume } from "../../model/objects.ts";
+import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import {
-  capacityBytes,
-  capacityOf,
-  classNameOf,
-  isFinished,
-  volumeModeOf,
-} from "../../model/storage.ts";
+import { capacityBytes, capacityOf, isFinished, volumeModeOf } from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
@@ -23,10 +18,10 @@ import { podsProtecting } from "../../rules/protection.ts";
 import { isGrowthRefused, nextResizeStep } from "../../rules/resizing.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { managedBlockers, resizeBlockers } from "../journalled/checks.ts";
-import { unfinishedBy } from "../journalled/marks.ts";
+import { unfinishedWork } from "../journalled/marks.ts";
 import { type Scalable, workloadsOf } from "../journalled/workloads.ts";
 import { claimExists, inUse } from "./binding.ts";
-import type { Choice } from "./choose.ts";
+import { type Choice, hasFreeVolume } from "./choose.ts";
 import { sizeIn } from "./claims.ts";
 import { differsByNode, nodesFor, nodesReaching } from "./copy/nodes.ts";
 import { type ClaimMove, type Copy, isRenamed, isReplaced } from "./journal.ts";
@@ -55,10 +50,7 @@ async function isSuspended(reader: Reader, object: KubeObject): Promise<boolean>
     const [apiVersion] = (await reader.apiGroups()).get(resource.group) ?? [];
     const served = apiVersion && (await reader.discover(apiVersion, resource.kind));
     const found = served && (await ignoreStatus([403], reader.get(served, holder.metadata)));
-    return (
-      ((found as RawObject | undefined)?.spec as { suspend?: unknown } | undefined)?.suspend ===
-      true
-    );
+    return valueAt(found, ["spec", "suspend"]) === true;
   }
   return false;
 }
@@ -105,10 +97,7 @@ function ownerBlockers(claim: Claim, move: ClaimMove): Blocker[] {
 function copyBlockers(choice: Choice, volume: Volume, move: ClaimMove, copy: Copy): Blocker[] {
   const { view, nodes, options } = choice;
   const { storageClassName = "" } = move.after.spec;
-  const hasVolume = [...view.list("PersistentVolume")].some(
-    (each) => classNameOf(each) === storageClassName && !each.spec.claimRef,
-  );
-  if (!hasVolume && !view.get("StorageClass", storageClassName)) {
+  if (!hasFreeVolume(choice, storageClassName) && !view.get("StorageClass", storageClassName)) {
     const message = storageClassName
       ? `class ${storageClassName} does not exist`
       : "the claim has no class, and no volume without one is free";
@@ -146,7 +135,7 @@ export function claimBlockers(
   [claim, volume]: [Claim, Volume],
   move: ClaimMove,
 ): Blocker[] {
-  const others = [...unfinishedBy("move", volume), ...unfinishedBy("migrate", volume)];
+  const others = unfinishedWork(volume);
   if (!isReplaced(move)) return move.way === "grow" || move.owner ? others : [];
   const existing = isRenamed(move) && claimAt(choice.view, move.after);
   const isBeingRead = claim.metadata.finalizers?.some(

@@ -16,6 +16,7 @@ import { classNameOf, requestBytes } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { waitsForConsumer } from "../../rules/binding/claim-step.ts";
 import { claimsIn, classOf, quotasIn, rangesIn, usersOf } from "../../rules/indexes.ts";
+import { zoneOf } from "../../rules/nodes.ts";
 import { nextResizeStep } from "../../rules/resizing.ts";
 import {
   type ClaimTemplate,
@@ -27,11 +28,12 @@ import {
   carriedMetadata,
   deployersFields,
   hasSameModes,
+  idOfForm,
   isReferenceTo,
   withBetaClass,
   withSize,
 } from "./claims.ts";
-import { differsByNode, nodesFor, nodesReaching, type Surroundings, zoneOf } from "./copy/nodes.ts";
+import { differsByNode, nodesFor, nodesReaching, type Surroundings } from "./copy/nodes.ts";
 import { basePodSpec } from "./copy/pod.ts";
 import type { ClaimForm, ClaimMove, Copy, Draft } from "./journal.ts";
 import type { MoveOptions, MoveRequest, MoveTarget } from "./request.ts";
@@ -126,6 +128,12 @@ function leastRequestIn({ view }: Choice, namespace: string): string {
     .reduce((most, each) => (bytesOf(each) > bytesOf(most) ? each : most), "1Mi");
 }
 
+export function hasFreeVolume({ view }: Choice, className: string): boolean {
+  return [...view.list("PersistentVolume")].some(
+    (volume) => classNameOf(volume) === className && !volume.spec.claimRef,
+  );
+}
+
 function copyFor(
   choice: Choice,
   claim: Claim,
@@ -149,7 +157,6 @@ function copyFor(
   const beside = nodesFor(pod, [volume], choice);
   const candidates = beside.length > 0 ? beside : nodesFor(pod, [], choice);
   const isConfined = candidates.length < nodes.length && !storageClass?.allowedTopologies?.length;
-  const isFree = (each: Volume) => classNameOf(each) === storageClassName && !each.spec.claimRef;
   return {
     pod,
     isRelayed: nodes.length > 0 && beside.length === 0,
@@ -158,7 +165,7 @@ function copyFor(
     isProvisioned:
       storageClass !== undefined &&
       storageClass.provisioner !== NO_PROVISIONER &&
-      ![...view.list("PersistentVolume")].some(isFree),
+      !hasFreeVolume(choice, storageClassName),
     leastRequest: leastRequestIn(choice, namespace),
     hasStarted: false,
   };
@@ -191,11 +198,11 @@ export function chooseWay(
     growth < 0n ||
     (request.size !== undefined && nextResizeStep(claim, choice).kind === "cannot") ||
     (growth > 0n && !canGrow(choice, claim, volume, wanted));
-  const isRenamed = to.name !== name || to.namespace !== namespace;
+  const hasNewName = idOfForm(to) !== idOf(claim);
   // A claim's data source is in its own namespace.
   const source = to.namespace !== namespace && { dataSource: undefined, dataSourceRef: undefined };
   return {
-    way: needsCopy ? "copy" : isRenamed ? "rename" : growth > 0n ? "grow" : "keep",
+    way: needsCopy ? "copy" : hasNewName ? "rename" : growth > 0n ? "grow" : "keep",
     uid,
     volume: volume.metadata.name,
     isPinned:

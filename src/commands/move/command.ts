@@ -1,10 +1,15 @@
 import { UsageError } from "../../model/errors.ts";
-import { counted } from "../../model/text.ts";
 import { type JournalledFlags, runJournalled } from "../journalled/command.ts";
 import type { Verb } from "../journalled/session.ts";
 import { move } from "./move.ts";
 import type { MoveReport } from "./report.ts";
-import { type MoveTarget, parseRequest, parseTarget, type RequestFlags } from "./request.ts";
+import {
+  type MoveTarget,
+  parseRequest,
+  parseTarget,
+  type RequestFlags,
+  TARGET_HINT,
+} from "./request.ts";
 import { renderText } from "./text.ts";
 
 export interface MoveFlags extends JournalledFlags, RequestFlags {
@@ -17,10 +22,7 @@ function checkUsage(
   { to, template }: MoveFlags,
 ): void {
   if (targets.length === 0 && command !== "status")
-    throw new UsageError(
-      `${command} needs a claim or a StatefulSet`,
-      "write pvc/NAMESPACE/NAME or sts/NAMESPACE/NAME",
-    );
+    throw new UsageError(`${command} needs a claim or a StatefulSet`, TARGET_HINT);
   if (to !== undefined && targets.length > 1)
     throw new UsageError("--to takes one claim or StatefulSet at a time");
   if (template !== undefined && targets.some(({ kind }) => kind !== "StatefulSet"))
@@ -36,7 +38,6 @@ export function runMove(
   const request = parseRequest(flags);
   const targetsIn = (namespace = "default") => words.map((word) => parseTarget(word, namespace));
   checkUsage(command, targetsIn(), flags);
-  const verb = command === "apply" ? "Make" : command === "commit" ? "Commit" : "Roll back";
   return runJournalled<MoveReport>(command, flags, {
     run: (connection, hooks) =>
       move(
@@ -46,7 +47,8 @@ export function runMove(
         hooks,
       ),
     renderText,
-    question: (count) => `${verb} ${counted(count, "move")}`,
+    applyWord: "Make",
+    noun: "move",
     onInterrupt: "Stopping once no claim is half replaced.",
     entriesOf: ({ moves }) => moves,
   });

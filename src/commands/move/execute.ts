@@ -2,7 +2,7 @@
 import { annotationOf } from "../../model/metadata.ts";
 import { hasStatus } from "../../io/api/errors.ts";
 import { type Blocker, blocker, orBlockers } from "../journalled/blocker.ts";
-import { withRetries } from "../journalled/retry.ts";
+import type { RunResult } from "../journalled/rounds.ts";
 import type { Goal } from "../journalled/session.ts";
 import { distinct } from "../journalled/workloads.ts";
 import { isBoundTo } from "./binding.ts";
@@ -14,8 +14,8 @@ import {
   revert,
   switchOver,
 } from "./finish.ts";
-import { type JobResult, MoveJob, type WritingSession } from "./job.ts";
-import { type Draft, isReplaced, type Journal, journalName, journals } from "./journal.ts";
+import { MoveJob, type WritingSession } from "./job.ts";
+import { type Draft, isReplaced, journals } from "./journal.ts";
 import { claimAt, type ObservedMove, readObjects } from "./observe.ts";
 import { prepare, turnBack } from "./prepare.ts";
 import { journalOf, type MoveProposal, unfinished } from "./proposal.ts";
@@ -70,16 +70,8 @@ function commitSteps(observed: ObservedMove): Steps {
   );
 }
 
-function openJournal({ reader, writer, options }: WritingSession, draft: Draft): Promise<Journal> {
-  return withRetries(
-    async () =>
-      (await journals.read(reader, options.journalNamespace, journalName(draft.target))) ??
-      journals.create(writer, options.journalNamespace, draft),
-  );
-}
-
 /** What stops a move before the switch makes it turn back, so that the workload runs again. A lost connection does not. */
-async function apply(session: WritingSession, job: MoveJob): Promise<JobResult> {
+async function apply(session: WritingSession, job: MoveJob): Promise<RunResult> {
   const result = await job
     .run((observed) => applySteps(session, observed))
     .catch((error: unknown) => {
@@ -116,8 +108,11 @@ export async function execute(
   goal: Goal,
   proposal: MoveProposal,
 ): Promise<MoveResult> {
-  const journal = journalOf(proposal) ?? (await openJournal(session, proposal.draft as Draft));
-  const conflict = journalOf(proposal) ? [] : otherRequest(journal, session.options.request);
+  const { writer, options } = session;
+  const journal =
+    journalOf(proposal) ??
+    (await journals.open(writer, options.journalNamespace, proposal.draft as Draft));
+  const conflict = journalOf(proposal) ? [] : otherRequest(journal, options.request);
   if (conflict.length > 0) return { blockers: conflict };
   const job = new MoveJob(session, journal);
   const result = await orBlockers(

@@ -9,7 +9,7 @@ import { resourceOf } from "../../io/api/resources.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { configMaps } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
-import { type Round, runRounds } from "../journalled/rounds.ts";
+import { type Round, type RunResult, runRounds } from "../journalled/rounds.ts";
 import { startWorkload } from "../journalled/workloads.ts";
 import type { Surroundings } from "./copy/nodes.ts";
 import { relay } from "./copy/relay.ts";
@@ -26,16 +26,7 @@ export interface WritingSession extends MoveSession {
   readonly signal: AbortSignal;
 }
 
-/** `closed`: the journal has gone, by this run or another. */
-export type JobResult = "done" | "closed" | readonly Blocker[];
-
 const MAX_COPY_ATTEMPTS = 4;
-
-const contended: Blocker = {
-  code: "unfinished",
-  message: "something else keeps changing the claims, their volumes or their workloads",
-  fix: "pause whatever manages them, then run the command again",
-};
 
 function isWaiting({ kind, timedOut }: MoveStep): boolean {
   return kind === "wait" || kind === "relay" || timedOut !== undefined;
@@ -59,28 +50,25 @@ export class MoveJob {
     this.journal = journal;
   }
 
-  async run(nextSteps: (observed: ObservedMove) => Steps): Promise<JobResult> {
+  async run(nextSteps: (observed: ObservedMove) => Steps): Promise<RunResult> {
     const { reader, options } = this.#session;
     const maxWrites = 100 + 20 * this.journal.claims.length;
     const ended = new AbortController();
     try {
-      return await runRounds<JobResult>(
-        { maxWrites, timeoutMs: options.timeout, contended },
-        async () => {
-          const observed = await observe(reader, this.journal);
-          if (!observed) return { perform: () => this.#sweep() };
-          this.observed = observed;
-          this.journal = observed.journal;
-          return this.#roundOf(nextSteps(observed), ended.signal);
-        },
-      );
+      return await runRounds({ maxWrites, timeoutMs: options.timeout }, async () => {
+        const observed = await observe(reader, this.journal);
+        if (!observed) return { perform: () => this.#sweep() };
+        this.observed = observed;
+        this.journal = observed.journal;
+        return this.#roundOf(nextSteps(observed), ended.signal);
+      });
     } finally {
       ended.abort();
       await Promise.all(this.#relays.values());
     }
   }
 
-  #roundOf(steps: Steps, ended: AbortSignal): Round<JobResult> {
+  #roundOf(steps: Steps, ended: AbortSignal): Round {
     const blockers = steps.flatMap((step) => (step.kind === "stop" ? step.blockers : []));
     if (blockers.length > 0) return { perform: async () => blockers };
     return {
@@ -119,7 +107,7 @@ export class MoveJob {
     if (changes) this.journal = await journals.update(this.#session.writer, this.journal, changes);
   }
 
-  async #perform(step: MoveStep, ended: AbortSignal): Promise<JobResult | undefined> {
+  async #perform(step: MoveStep, ended: AbortSignal): Promise<RunResult | undefined> {
     const { writer } = this.#session;
     switch (step.kind) {
       case "create":
@@ -147,7 +135,7 @@ export class MoveJob {
     }
   }
 
-  async #startCopy(pod: Pod): Promise<JobResult | undefined> {
+  async #startCopy(pod: Pod): Promise<RunResult | undefined> {
     const { name } = pod.metadata;
     const started = this.#podsStarted.get(name) ?? 0;
     if (started === MAX_COPY_ATTEMPTS) {
@@ -166,7 +154,7 @@ export class MoveJob {
   }
 
   /** It runs beside the rounds. If it breaks, the receiving pod ends, and a later round starts another. */
-  #relay(sender: Pod, receiver: Pod, ended: AbortSignal): JobResult | undefined {
+  #relay(sender: Pod, receiver: Pod, ended: AbortSignal): RunResult | undefined {
     if (this.#relayError) {
       const fix = "a copy between nodes that share no storage needs kubectl exec to work";
       return [blocker("copy-failed", this.#relayError.message, fix)];
@@ -185,7 +173,7 @@ export class MoveJob {
   }
 
   /** This run may have made a temporary object, or stopped a workload, after another run finished. */
-  async #sweep(): Promise<JobResult> {
+  async #sweep(): Promise<RunResult> {
     const { reader, writer } = this.#session;
     const selected = {
       namespace: this.journal.target.namespace,

@@ -133,3 +133,7 @@ export function asClaim({ spec, ...name }: ClaimForm, metadata: Partial<Metadata
     spec,
   };
 }
+
+export function namespacesOf({ target, claims }: Draft): string[] {
+  return [...new Set([target.namespace, ...claims.map(({ after }) => after.namespace)])];
+}

@@ -5,7 +5,7 @@ import { type Hooks, openSession, type Verb } from "../journalled/session.ts";
 import { execute, type MoveResult } from "./execute.ts";
 import { observe } from "./observe.ts";
 import { type MoveProposal, willRun } from "./proposal.ts";
-import { cannotRead, propose, readSurroundings } from "./propose.ts";
+import { unreadable, propose, readSurroundings } from "./propose.ts";
 import {
   finalEntry,
   type MoveEntry,
@@ -43,7 +43,7 @@ export async function move(
   const previewOf = (all: readonly MoveProposal[]) =>
     reportOf(all.map((each) => proposedEntry(each, goal)));
   const surroundings = await readSurroundings(session, selected).catch((error: unknown) =>
-    selected.map((each) => cannotRead(error, each)),
+    selected.map((each) => unreadable(error, each)),
   );
   if (Array.isArray(surroundings)) return previewOf(surroundings);
   const proposals = await propose(session, surroundings, goal, selected);

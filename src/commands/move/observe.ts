@@ -1,5 +1,4 @@
 import type { Claim, StatefulSet, Volume } from "../../model/objects.ts";
-import { capacityOf } from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import type { Reader } from "../../io/api/reader.ts";
@@ -9,7 +8,7 @@ import { allUsageBlockers } from "../journalled/checks.ts";
 import { cachedLists, viewOf } from "../journalled/list-cache.ts";
 import { getWorkload, type Scalable } from "../journalled/workloads.ts";
 import { idOfForm } from "./claims.ts";
-import { type ClaimForm, type ClaimMove, type Journal, journals } from "./journal.ts";
+import { type ClaimForm, type ClaimMove, type Journal, journals, namespacesOf } from "./journal.ts";
 
 /** What the cluster held while the journal was as given. */
 export interface ObservedMove {
@@ -40,10 +39,6 @@ export function newVolumeOf({ view }: ObservedMove, { copy }: ClaimMove): Volume
   return view.get("PersistentVolume", copy?.newVolume ?? "");
 }
 
-export function describeVolume(volume: Volume): string {
-  return `volume ${volume.metadata.name} (${capacityOf(volume)})`;
-}
-
 async function readAttachments(
   reader: Reader,
   { state, claims }: Journal,
@@ -66,9 +61,7 @@ async function readAttachments(
 export async function readObjects(reader: Reader, journal: Journal): Promise<ObservedMove> {
   const { claims, target } = journal;
   const names = claims.flatMap(({ volume, copy }) => [volume, copy?.newVolume ?? []].flat());
-  const namespaces = [
-    ...new Set(claims.flatMap((each) => [each.before.namespace, each.after.namespace])),
-  ];
+  const namespaces = namespacesOf(journal);
   const listAll = async <Kind extends "PersistentVolumeClaim" | "Pod">(kind: Kind) =>
     (
       await Promise.all(namespaces.map((namespace) => reader.list(resourceOf(kind), { namespace })))

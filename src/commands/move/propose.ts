@@ -2,11 +2,10 @@ import { UsageError } from "../../model/errors.ts";
 import type { ModelledKind } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { defaultVersion, nearestVersion, release } from "../../model/release/release.ts";
-import { hasStatus } from "../../io/api/errors.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { nodeKinds } from "../journalled/checks.ts";
 import { viewOf } from "../journalled/list-cache.ts";
-import { accessCheck, missingRights } from "../journalled/rights.ts";
+import { accessCheck, cannotRead, withMissingRights } from "../journalled/rights.ts";
 import type { Goal } from "../journalled/session.ts";
 import { assessNew } from "./assess.ts";
 import { idOfForm } from "./claims.ts";
@@ -15,7 +14,7 @@ import { observe } from "./observe.ts";
 import { type MoveProposal, proposalFor } from "./proposal.ts";
 import { type MoveSession, targetWord } from "./request.ts";
 import { assessJournalled, assessWithoutJournal } from "./resume.ts";
-import { neededRights, ROLES } from "./rights.ts";
+import { neededRights } from "./rights.ts";
 import { type SelectedTarget, selectTarget } from "./select.ts";
 import { simulate } from "./simulate.ts";
 
@@ -41,11 +40,8 @@ export async function readSurroundings(
   return { view, nodes: [...view.list("Node")], release: release(version) };
 }
 
-export function cannotRead(error: unknown, { target }: SelectedTarget): MoveProposal {
-  if (!hasStatus(error, 403)) throw error;
-  return proposalFor(target, {
-    blockers: [missingRights([`read all that the checks need (${error.message})`], ROLES)],
-  });
+export function unreadable(error: unknown, { target }: SelectedTarget): MoveProposal {
+  return proposalFor(target, { blockers: [cannotRead(error, "move")] });
 }
 
 async function assess(
@@ -95,22 +91,18 @@ export async function propose(
     session.progress.show(`Checking ${targetWord(each.target)}`);
     assessed.push(
       await assess(session, surroundings, goal, each).catch((error: unknown) =>
-        cannotRead(error, each),
+        unreadable(error, each),
       ),
     );
   }
   if (goal === "apply") checkDistinct(assessed);
-  const check = accessCheck(session, ROLES);
+  const check = accessCheck(session, "move");
   return Promise.all(
     (await simulate(surroundings, assessed)).map(async (proposal) => {
       const missing = proposal.draft
         ? await check(await neededRights(session, goal, proposal))
         : [];
-      // A dry run without the right is refused too.
-      const others = proposal.blockers.filter(
-        ({ code }) => missing.length === 0 || code !== "rejected",
-      );
-      return { ...proposal, blockers: [...missing, ...others] };
+      return { ...proposal, blockers: withMissingRights(missing, proposal.blockers) };
     }),
   );
 }

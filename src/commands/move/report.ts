@@ -1,4 +1,4 @@
-import { describe, describeKey, type Key, keyOf } from "../../model/keys.ts";
+import { describe, type Key, keyOf } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Volume } from "../../model/objects.ts";
@@ -6,7 +6,7 @@ import { reclaimPolicyOf } from "../../model/storage.ts";
 import { counted, shellWord } from "../../model/text.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import type { Goal, Verb } from "../journalled/session.ts";
-import { nameOf, savedReplicas, type Scalable, workloadKey } from "../journalled/workloads.ts";
+import { savedReplicas, type Scalable, workloadKey } from "../journalled/workloads.ts";
 import { mayBeUsed } from "./binding.ts";
 import { idOfForm, sizeIn } from "./claims.ts";
 import type { MoveResult } from "./execute.ts";
@@ -144,12 +144,16 @@ export function proposedEntry(proposal: MoveProposal, goal: Goal): MoveEntry {
   };
 }
 
-function stoppedNotes({ workloads }: ObservedMove): string[] {
-  return workloads
-    .filter((each) => savedReplicas(each) !== undefined && each.spec.replicas === 0)
+function scaledDown({ workloads }: ObservedMove): Scalable[] {
+  return workloads.filter((each) => savedReplicas(each) !== undefined);
+}
+
+function stoppedNotes(observed: ObservedMove): string[] {
+  return scaledDown(observed)
+    .filter(({ spec }) => spec.replicas === 0)
     .map(
       (each) =>
-        `${describeKey(workloadKey(nameOf(each)))} stays stopped, as it names a claim that is gone; it had ${counted(savedReplicas(each) ?? 0, "replica")}`,
+        `${describe(each)} stays stopped, as it names a claim that is gone; it had ${counted(savedReplicas(each) ?? 0, "replica")}`,
     );
 }
 
@@ -185,10 +189,6 @@ function endNotes(end: ObservedMove): string[] {
       : [];
   });
   return [...ofClaims, ...stoppedNotes(end)];
-}
-
-function scaledDown({ workloads }: ObservedMove): Scalable[] {
-  return workloads.filter((each) => savedReplicas(each) !== undefined);
 }
 
 function scaledDownNotes(observed: ObservedMove): string[] {

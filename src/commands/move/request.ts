@@ -35,6 +35,8 @@ export interface MoveOptions extends JournalledOptions {
 
 export type MoveSession = Session<MoveOptions>;
 
+export const TARGET_HINT = "write pvc/NAMESPACE/NAME or sts/NAMESPACE/NAME";
+
 export function targetKey({ kind, namespace, name }: MoveTarget): Key {
   return keyFor(kind, idFor(namespace, name));
 }
@@ -60,10 +62,7 @@ export function parseTarget(word: string, defaultNamespace: string): MoveTarget 
     areValidNames(namespace, name)
   )
     return { kind, namespace, name };
-  throw new UsageError(
-    `"${word}" is not a claim or a StatefulSet`,
-    "write pvc/NAMESPACE/NAME or sts/NAMESPACE/NAME",
-  );
+  throw new UsageError(`"${word}" is not a claim or a StatefulSet`, TARGET_HINT);
 }
 
 export interface RequestFlags extends Pick<MoveRequest, "size" | "class" | "zone" | "template"> {

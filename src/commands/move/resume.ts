@@ -9,6 +9,7 @@ import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { isSameJson } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import type { Goal } from "../journalled/session.ts";
+import { RESUMED } from "../journalled/text.ts";
 import { distinct, nameOf, type Scalable } from "../journalled/workloads.ts";
 import { distinctBlockers, notFound } from "./assess.ts";
 import { claimExists, outdatedClaims, takenByOther } from "./binding.ts";
@@ -35,7 +36,7 @@ export function otherRequest(journal: Journal, request: MoveRequest): Blocker[] 
   return [unfinished(journal, "another move of it has not been committed or rolled back")];
 }
 
-export function volumesIn({ view }: ObservedMove): Map<string, Volume> {
+function volumesIn({ view }: ObservedMove): Map<string, Volume> {
   return new Map([...view.list("PersistentVolume")].map((each) => [each.metadata.name, each]));
 }
 
@@ -112,9 +113,7 @@ export async function assessJournalled(
     const refused = await commitRefusals(session, observed);
     return { ...base, blockers: [...commitBlockers(observed), ...refused] };
   }
-  const notes = [
-    state === "moved" ? "it has been moved already" : "an earlier run left it unfinished",
-  ];
+  const notes = [state === "moved" ? "it has been moved already" : RESUMED];
   const workloads = state === "moved" ? [] : journal.workloads;
   return {
     ...base,

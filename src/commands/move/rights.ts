@@ -3,11 +3,9 @@ import { resourceOf } from "../../io/api/resources.ts";
 import { configMaps } from "../journalled/journal.ts";
 import { rights, rightsToCreateJournals } from "../journalled/rights.ts";
 import type { Goal } from "../journalled/session.ts";
-import { type Draft, isReplaced } from "./journal.ts";
+import { type Draft, isReplaced, namespacesOf } from "./journal.ts";
 import { journalOf, type MoveProposal } from "./proposal.ts";
 import type { MoveSession } from "./request.ts";
-
-export const ROLES = "deploy/move.yaml";
 
 const podExec = { ...resourceOf("Pod"), plural: "pods/exec" };
 
@@ -17,9 +15,9 @@ export async function neededRights(
   goal: Goal,
   proposal: MoveProposal,
 ): Promise<Permission[]> {
-  const { claims, workloads, template, target } = proposal.draft as Draft;
+  const draft = proposal.draft as Draft;
+  const { claims, workloads, template, target } = draft;
   const { namespace } = target;
-  const namespaces = [...new Set([namespace, ...claims.map(({ after }) => after.namespace)])];
   const copies = claims.flatMap(({ copy }) => copy ?? []);
   const onClaims =
     goal === "commit"
@@ -32,7 +30,7 @@ export async function neededRights(
     ...rights("get patch delete", configMaps, session.options.journalNamespace),
     ...(journalOf(proposal) ? [] : await rightsToCreateJournals(session)),
     ...rights("get patch", "PersistentVolume"),
-    ...namespaces.flatMap((each) => [
+    ...namespacesOf(draft).flatMap((each) => [
       ...rights(onClaims, "PersistentVolumeClaim", each),
       ...rights("list", "Pod", each),
     ]),

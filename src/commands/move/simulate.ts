@@ -1,17 +1,18 @@
 // Tries the moves in the dry engine: first their copies, then the state that they end in.
-import { idOf, type Key, keyOf } from "../../model/keys.ts";
+import { idOf, type Key, keyFor, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import type { Claim, KubeObject, Pod, Volume } from "../../model/objects.ts";
 import { claimIdOf } from "../../model/storage.ts";
 import { plan } from "../../plan/plan.ts";
-import { usersOf } from "../../rules/indexes.ts";
+import { claimOf, usersOf } from "../../rules/indexes.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import { failuresIn } from "../journalled/simulation.ts";
 import { idOfForm, sourceClaim, targetClaim, userClaim } from "./claims.ts";
 import type { Surroundings } from "./copy/nodes.ts";
 import { copyPod, type PodRole } from "./copy/pod.ts";
 import { targetBlocker } from "./copy/steps.ts";
-import { asClaim, type ClaimMove, type Draft, isReplaced } from "./journal.ts";
+import { asClaim, type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
+import { oldVolumeOf } from "./observe.ts";
 import { journalOf, type MoveProposal, willRun } from "./proposal.ts";
 
 /** One claim of one move, and what the simulation has found for it. */
@@ -23,7 +24,7 @@ interface Trial {
   failure?: Blocker;
 }
 
-interface Outcome {
+interface SimulationResult {
   readonly objects: readonly KubeObject[];
   /** The first error about any of these objects; with `only`, the first of that code. */
   readonly failureOf: (objects: readonly KubeObject[], only?: string) => Blocker | undefined;
@@ -39,14 +40,13 @@ const kinds = [
 ] as const;
 
 /** The cluster without its pods, and without the objects that `apply` replaces or that are `gone`. */
-async function tryOut(
+async function runSimulation(
   { view, nodes, release }: Surroundings,
   state: readonly KubeObject[],
   apply: readonly KubeObject[],
   gone: readonly Key[] = [],
-): Promise<Outcome> {
-  const isRelevant = (volume: Volume) =>
-    !volume.spec.claimRef || view.get("PersistentVolumeClaim", claimIdOf(volume) ?? "");
+): Promise<SimulationResult> {
+  const isRelevant = (volume: Volume) => !volume.spec.claimRef || claimOf(view, volume);
   const left = new Set([...gone, ...state.map(keyOf)]);
   const stored = [
     ...kinds.flatMap((kind): KubeObject[] => [...view.list(kind)]),
@@ -64,7 +64,7 @@ async function tryOut(
     wholeCluster: nodes.length > 0,
     objects: true,
   });
-  const failureOf: Outcome["failureOf"] = (objects, only) => {
+  const failureOf: SimulationResult["failureOf"] = (objects, only) => {
     const failures = failuresIn(report.findings.filter(({ code }) => (only ?? code) === code));
     return objects.map((each) => failures.get(keyOf(each))).find(Boolean);
   };
@@ -95,11 +95,15 @@ async function tryCopies(surroundings: Surroundings, trials: readonly Trial[]): 
     trial.move.copy ? { trial, copy: trial.move.copy } : [],
   );
   if (copies.length === 0) return;
-  const oldOf = ({ move }: Trial) => view.get("PersistentVolume", move.volume) as Volume;
+  const oldOf = ({ move }: Trial) => oldVolumeOf(surroundings, move) as Volume;
   const fenced = copies.map(({ trial, copy }) =>
     reservedFor(oldOf(trial), sourceClaim(trial.draft, trial.move, copy)),
   );
-  const { objects, failureOf } = await tryOut(surroundings, fenced, trials.flatMap(copyObjects));
+  const { objects, failureOf } = await runSimulation(
+    surroundings,
+    fenced,
+    trials.flatMap(copyObjects),
+  );
   for (const { trial, copy } of copies) {
     const id = idOf(targetClaim(trial.draft, trial.move, copy));
     const volume = objects.find(
@@ -133,8 +137,7 @@ function endObjects({ view }: Surroundings, { draft, move, newVolume }: Trial): 
   if (move.way === "grow") return [asClaim(move.after)];
   if (!isReplaced(move) || (move.copy && !newVolume)) return [];
   const copy = move.copy && { ...move.copy, newVolume: newVolume?.metadata.name };
-  const isSameClaim = idOfForm(move.before) === idOfForm(move.after);
-  const pods = (isSameClaim ? usersOf(view, idOfForm(move.before)) : []).map(restarted);
+  const pods = (isRenamed(move) ? [] : usersOf(view, idOfForm(move.before))).map(restarted);
   const freed = pods.map((pod) => ({
     ...pod,
     spec: { ...pod.spec, nodeSelector: undefined, affinity: undefined },
@@ -147,19 +150,16 @@ async function tryEnd(surroundings: Surroundings, trials: readonly Trial[]): Pro
     ({ move, newVolume }) => isReplaced(move) && (newVolume || !move.copy),
   );
   const volumes = replaced.map(({ move, newVolume }) =>
-    reservedFor(
-      newVolume ?? (surroundings.view.get("PersistentVolume", move.volume) as Volume),
-      asClaim(move.after),
-    ),
+    reservedFor(newVolume ?? (oldVolumeOf(surroundings, move) as Volume), asClaim(move.after)),
   );
   const gone = replaced.flatMap(({ move }) => [
     keyOf(asClaim(move.before)),
-    `persistentvolume/${move.volume}`,
+    keyFor("PersistentVolume", move.volume),
   ]);
   const apply = new Map(
     trials.flatMap((trial) => endObjects(surroundings, trial)).map((each) => [keyOf(each), each]),
   );
-  const { failureOf } = await tryOut(surroundings, volumes, [...apply.values()], gone);
+  const { failureOf } = await runSimulation(surroundings, volumes, [...apply.values()], gone);
   // A volume that stays is no worse off for its faults than it is now.
   for (const trial of trials)
     trial.failure = failureOf(

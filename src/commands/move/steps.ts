@@ -1,7 +1,7 @@
 import type { KubeObject, Pod } from "../../model/objects.ts";
 import type { Client, MergePatch } from "../../io/api/client.ts";
 import { resourceFor } from "../../io/api/resources.ts";
-import type { Blocker } from "../journalled/blocker.ts";
+import { type Blocker, WAIT_FIX } from "../journalled/blocker.ts";
 import type { ClaimMove, Copy, JournalData } from "./journal.ts";
 
 /** A patch or a deletion succeeds only if its object has not changed since it was read. */
@@ -78,8 +78,6 @@ export function recordCopy(move: ClaimMove, changes: Partial<Copy>): Steps {
 export function stop(...blockers: Blocker[]): Steps {
   return blockers.length > 0 ? [{ kind: "stop", blockers }] : [];
 }
-
-const WAIT_FIX = "see why with kubectl describe, or allow longer with --timeout";
 
 export function timedOut(what: string): Blocker {
   return { code: "timed-out", message: `gave up waiting for ${what}`, fix: WAIT_FIX };

@@ -3,14 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import { describe } from "../../model/keys.ts";
 import { annotationOf, isDeleting } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
-import type { KubeObject, Node, Volume, VolumeSpec } from "../../model/objects.ts";
-import type { Release } from "../../model/release/release.ts";
+import type { KubeObject, Volume, VolumeSpec } from "../../model/objects.ts";
 import { sourceFieldOf } from "../../model/release/plugins.ts";
 import { reclaimPolicyOf } from "../../model/storage.ts";
 import { reachesNode } from "../../rules/binding/fit.ts";
 import { csiViewOf, uniqueVolumeName } from "../../rules/csi-volume.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
-import { MOVE_MARK, unfinishedBy } from "../journalled/marks.ts";
+import { MOVE_MARK, unfinishedWork } from "../journalled/marks.ts";
+import type { Surroundings } from "./copy/nodes.ts";
 import { type Draft, type Journal, markOf } from "./journal.ts";
 import { patch, type Steps, stop } from "./steps.ts";
 
@@ -43,9 +43,7 @@ export function ownPolicyOf(volume: Volume): string {
 export function retain(volume: Volume, journal: Draft): Steps {
   const isOurs = isMarked(volume, journal);
   if (isOurs && reclaimPolicyOf(volume) === "Retain") return [];
-  const others = isOurs
-    ? []
-    : [...unfinishedBy("move", volume), ...unfinishedBy("migrate", volume)];
+  const others = isOurs ? [] : unfinishedWork(volume);
   if (others.length > 0) return stop(...others);
   const policy = isOurs ? ownPolicyOf(volume) : reclaimPolicyOf(volume);
   return patch(volume, {
@@ -90,7 +88,7 @@ function nodePathOf({ local, hostPath }: VolumeSpec): string | undefined {
 }
 
 /** What the objects show. The copy pod also looks at the storage itself. */
-function sharesStorage(a: Volume, b: Volume, nodes: readonly Node[], release: Release): boolean {
+function sharesStorage(a: Volume, b: Volume, { nodes, release }: Surroundings): boolean {
   const [pathA, pathB] = [nodePathOf(a.spec), nodePathOf(b.spec)];
   if (pathA && pathB)
     return (
@@ -109,9 +107,9 @@ export const REPLACE_TARGET = "give the class a volume that is empty and has sto
 export function sharedStorage(
   old: Volume,
   target: Volume,
-  { nodes, release }: { readonly nodes: readonly Node[]; readonly release: Release },
+  surroundings: Surroundings,
 ): Blocker | undefined {
-  if (!sharesStorage(old, target, nodes, release)) return undefined;
+  if (!sharesStorage(old, target, surroundings)) return undefined;
   const message = `${describe(target)} shares its storage with ${describe(old)}`;
   return blocker("shared-storage", message, REPLACE_TARGET);
 }

@@ -1,12 +1,12 @@
 // What each command will do, in words.
 import { describeKey } from "../../model/keys.ts";
-import type { ClaimSpec } from "../../model/objects.ts";
+import type { ClaimSpec, Volume } from "../../model/objects.ts";
+import { capacityOf } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
-import { workloadKey } from "../journalled/workloads.ts";
+import { describeWorkload } from "../journalled/workloads.ts";
 import { mayBeUsed } from "./binding.ts";
 import { idOfForm, sizeIn } from "./claims.ts";
 import { type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
-import { describeVolume } from "./observe.ts";
 import type { MoveProposal } from "./proposal.ts";
 import { targetKey } from "./request.ts";
 import { ownPolicyOf } from "./volumes.ts";
@@ -18,12 +18,11 @@ function linesOf(...lines: (Line | readonly Line[])[]): string[] {
 }
 
 function workloadsIn({ workloads }: MoveProposal): string | undefined {
-  return workloads.length > 0
-    ? listed(
-        workloads.map((each) => describeKey(workloadKey(each))),
-        10,
-      )
-    : undefined;
+  return workloads.length > 0 ? listed(workloads.map(describeWorkload), 10) : undefined;
+}
+
+function describeVolume(volume: Volume): string {
+  return `volume ${volume.metadata.name} (${capacityOf(volume)})`;
 }
 
 function describeStorage(spec: ClaimSpec, zone: string | undefined): string {

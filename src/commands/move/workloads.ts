@@ -36,7 +36,7 @@ export function stopWorkloads({ workloads }: ObservedMove): Steps {
 }
 
 /** Whether a workload still names a claim that this side of the move no longer has. */
-export function namesMissingClaim(workload: Scalable, { claims }: Draft, side: Side): boolean {
+function namesMissingClaim(workload: Scalable, { claims }: Draft, side: Side): boolean {
   const named = claimIdsOf({ ...workload, spec: podSpecOf(workload) });
   const prefixes = is("StatefulSet", workload)
     ? (workload.spec.volumeClaimTemplates ?? []).map((each) =>

@@ -8,7 +8,7 @@ import type { Node, Pod, Taint, Volume } from "../../model/objects.ts";
 import { requestOf } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
-import { nodesLabelled } from "../../rules/nodes.ts";
+import { nodesLabelled, zoneOf } from "../../rules/nodes.ts";
 import type { AttachLimitFailure } from "../../rules/scheduling/attach-limits.ts";
 import type { PodRequirements } from "../../rules/scheduling/node-fit.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
@@ -19,7 +19,6 @@ import { hostAffinityOf } from "../reasons/nodes.ts";
 import { isMadeUpNode, isSimulated } from "../simulated.ts";
 import { type FixStep, kubectl, type Prose } from "../words.ts";
 import { type NearestNodes, type NewNode, newNodes } from "./candidates.ts";
-import { zoneOf } from "./missing-labels.ts";
 import {
   type CandidateNode,
   cheapest,

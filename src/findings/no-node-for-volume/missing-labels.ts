@@ -6,7 +6,7 @@ import type { Labels, Node, Requirement } from "../../model/objects.ts";
 import { labelsAsTerm, topologyAsTerms } from "../../model/selectors.ts";
 import { affinityOf } from "../../model/storage.ts";
 import { index, type View } from "../../model/view.ts";
-import { lacksDriver, nodesLabelled } from "../../rules/nodes.ts";
+import { lacksDriver, nodesLabelled, zoneOf } from "../../rules/nodes.ts";
 import type { PodRequirements } from "../../rules/scheduling/node-fit.ts";
 import { first } from "../words.ts";
 
@@ -28,10 +28,6 @@ const csiNodesWithKey = index("CSINode", ({ spec }) =>
 
 function standardLabel({ metadata: { labels } }: Node, key: string): string | undefined {
   return entry(labels, key) ?? entry(labels, labelAliases.get(key) ?? key);
-}
-
-export function zoneOf(node: Node): string | undefined {
-  return standardLabel(node, label.zone);
 }
 
 /** What the pod's volumes and classes ask for, of labels that the node lacks altogether. */

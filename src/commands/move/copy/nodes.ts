@@ -1,6 +1,4 @@
 // Where the copy pods can run.
-import { entry } from "../../../model/metadata.ts";
-import { label } from "../../../model/names.ts";
 import type { Node, PodSpec, Volume } from "../../../model/objects.ts";
 import type { Context } from "../../../rules/context.ts";
 import { translationOf } from "../../../rules/csi-volume.ts";
@@ -10,10 +8,6 @@ import { volumeAffinityFailure, volumeZoneFailure } from "../../../rules/schedul
 /** The nodes and CSINodes, as they were when the command began. */
 export interface Surroundings extends Context {
   readonly nodes: readonly Node[];
-}
-
-export function zoneOf({ metadata: { labels } }: Node): string | undefined {
-  return entry(labels, label.zone) ?? entry(labels, label.betaZone);
 }
 
 export function nodesReaching(volume: Volume, surroundings: Surroundings): Node[] {

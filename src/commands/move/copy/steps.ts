@@ -19,8 +19,6 @@ import { REPLACE_TARGET, retain, sharedStorage, wasProvisionedFor } from "../vol
 import { nodesFor, type Surroundings } from "./nodes.ts";
 import { CONTAINER, copyPod, hasFlag, isFirstAndPending, type PodRole } from "./pod.ts";
 
-const MAKE_ROOM = "ask for a larger size, or delete data first";
-
 function temporaryClaim(
   { view, journal }: ObservedMove,
   move: ClaimMove,
@@ -114,7 +112,7 @@ export function fence(observed: ObservedMove, move: ClaimMove): Steps {
 }
 
 const fixes: Partial<Record<BlockerCode, string>> = {
-  "does-not-fit": MAKE_ROOM,
+  "does-not-fit": "ask for a larger size, or delete data first",
   "shared-storage": REPLACE_TARGET,
   "target-not-empty": REPLACE_TARGET,
   "copy-failed":
