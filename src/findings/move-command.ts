@@ -1,9 +1,10 @@
 // The `stowage move` commands that fixes suggest.
 import { is } from "../model/kinds.ts";
 import { ASSUMED_DEFAULT } from "../model/names.ts";
-import type { ClaimSpec, KubeObject } from "../model/objects.ts";
+import type { ClaimSpec, KubeObject, StatefulSet } from "../model/objects.ts";
 import { bytesOf } from "../model/quantity.ts";
 import { shellWord } from "../model/text.ts";
+import type { ClaimTemplate } from "../rules/workloads/stateful-set.ts";
 
 /** `--stop-workloads` stops nothing if the volumes can grow in place. */
 export function moveCommand(targets: readonly KubeObject[], flags: readonly string[]): string {
@@ -36,4 +37,23 @@ export function renameFlags(
 ): string[] {
   if (old.namespace !== wanted.namespace) return ["--to", `${wanted.namespace}/${wanted.name}`];
   return old.name === wanted.name ? [] : ["--to", wanted.name];
+}
+
+/** For each claim template whose storage changes, the flags that change it. */
+export function templateFlags(old: StatefulSet, wanted: StatefulSet): string[][] {
+  const templates = old.spec.volumeClaimTemplates ?? [];
+  return templates.flatMap((template) => {
+    const flags = storageFlags(template.spec, sameTemplateIn(wanted, template)?.spec);
+    const pick = templates.length > 1 ? ["--template", template.metadata?.name ?? ""] : [];
+    return flags.length > 0 ? [[...pick, ...flags]] : [];
+  });
+}
+
+export function sameTemplateIn(
+  { spec }: StatefulSet,
+  template: ClaimTemplate,
+): ClaimTemplate | undefined {
+  return spec.volumeClaimTemplates?.find(
+    ({ metadata }) => metadata?.name === template.metadata?.name,
+  );
 }

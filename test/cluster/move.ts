@@ -112,8 +112,10 @@ export class MoveWorld extends SimulatedApi {
   /** How a copy pod ends. Undefined leaves it running. */
   verdict = (_pod: any): string | undefined => "verified";
 
-  static async with(...objects: object[]): Promise<MoveWorld> {
-    const world = new MoveWorld();
+  static with = (...objects: object[]) => MoveWorld.on("1.34", ...objects);
+
+  static async on(version: string, ...objects: object[]): Promise<MoveWorld> {
+    const world = new MoveWorld(version);
     await world.cluster.apply(
       node("n1", { zone: "a" }),
       csiNode("n1", { drivers: [DRIVER] }),
@@ -185,12 +187,24 @@ export class MoveWorld extends SimulatedApi {
 
   async #runCopies(): Promise<void> {
     for (const pod of this.all("pods")) {
-      const isDue = pod.metadata.name.endsWith("-copy") && pod.status.phase === "Running";
+      // Of a relay's two pods, the receiver stands for both.
+      const { name } = pod.metadata;
+      const sender = this.get(
+        "pods",
+        `${pod.metadata.namespace}/${name.replace(/-receive$/, "-send")}`,
+      );
+      const pods = [...new Set([sender, pod])];
+      const isDue =
+        /-(copy|receive)$/.test(name) && pods.every((each) => each?.status.phase === "Running");
       const message = isDue && this.verdict(pod);
       if (!message) continue;
-      const [source, target] = pod.spec.volumes.map(
-        (each) => this.claim(each.persistentVolumeClaim.claimName).spec.volumeName,
-      );
+      const [source, target] = pods
+        .flatMap(({ spec }) => spec.volumes)
+        .map(
+          (each) =>
+            this.claim(`${pod.metadata.namespace}/${each.persistentVolumeClaim.claimName}`).spec
+              .volumeName,
+        );
       if (message === "verified") this.data.set(target, this.data.get(source));
       const containerStatuses = [{ name: "copy", state: { terminated: { message } } }];
       await this.store.updateStatus({

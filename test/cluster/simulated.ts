@@ -5,7 +5,7 @@ import type { ApiRequest, ApiResponse, Transport } from "../../src/io/api/connec
 import { ApiError } from "../../src/io/api/errors.ts";
 import { admit } from "../../src/rules/admission/admit.ts";
 import { storedAs } from "../../src/engine/store/memory.ts";
-import { memoryCluster } from "../../src/testing/memory-cluster.ts";
+import { type MemoryCluster, memoryCluster } from "../../src/testing/memory-cluster.ts";
 import { merged } from "./fake.ts";
 import { ownerReferenceTo } from "../../src/model/metadata.ts";
 
@@ -25,8 +25,9 @@ function replicaSetOf(namespace: string, name: string) {
 
 /** An API server in memory, with the engine's admission, controllers, drivers and kubelets behind it. */
 export class SimulatedApi implements Transport {
-  readonly cluster = memoryCluster();
-  readonly store = this.cluster.store;
+  readonly version: string;
+  readonly cluster: MemoryCluster;
+  readonly store: MemoryCluster["store"];
   /** Whether the controllers get a turn after this request. */
   controllersRun = () => true;
   /** Runs after the controllers, as a container would. */
@@ -35,6 +36,12 @@ export class SimulatedApi implements Transport {
   /** May throw to refuse a write, as an admission policy does. */
   refuse = (_object: any, _verb: string) => {};
   #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(version = "1.34") {
+    this.version = version;
+    this.cluster = memoryCluster({ kubernetesVersion: version });
+    this.store = this.cluster.store;
+  }
 
   send(request: ApiRequest): Promise<ApiResponse> {
     return this.exclusively(async () => {
@@ -71,13 +78,13 @@ export class SimulatedApi implements Transport {
 
   #admitted(object: any, old?: any): any {
     if (kindOf(object) === "Other") return object;
-    const verdict = admit(object, old, { view: this.store, release: release("1.34") });
+    const verdict = admit(object, old, { view: this.store, release: release(this.version) });
     if (verdict.kind !== "refused") return verdict.object;
     throw new ApiError(verdict.message.includes("forbidden") ? 403 : 422, verdict.message);
   }
 
   async #answer({ method, path, query, body }: ApiRequest & { body?: any }): Promise<object> {
-    if (path === "/version") return { gitVersion: "v1.34.0" };
+    if (path === "/version") return { gitVersion: `v${this.version}.0` };
     const [, namespace, plural, name] =
       /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/.exec(
         path,

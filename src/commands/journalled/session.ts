@@ -1,3 +1,9 @@
+import {
+  defaultVersion,
+  nearestVersion,
+  type Release,
+  release,
+} from "../../model/release/release.ts";
 import { Client, dryRunClient } from "../../io/api/client.ts";
 import type { Transport } from "../../io/api/connection.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
@@ -20,6 +26,8 @@ export interface Session<Options = JournalledOptions> {
   readonly reader: Reader;
   readonly accessReview: Pick<Client, "isAllowed">;
   readonly dryRun: Client;
+  /** The known release that is nearest to the server's. */
+  readonly release: Release;
   readonly options: Options;
   readonly progress: ProgressLine;
   /** `plan` works without the right to read journals: a forbidden one counts as missing. */
@@ -41,9 +49,16 @@ export async function openSession<Options>(
 ): Promise<Session<Options>> {
   const reader = new Reader(transport);
   // Before the progress line, since a credential plugin may need the terminal.
-  await reader.serverInfo();
-  const [accessReview, dryRun] = [new Client(transport), dryRunClient(transport)];
-  return { reader, accessReview, dryRun, options, progress, isPreview: verb === "plan" };
+  const { serverVersion } = await reader.serverInfo();
+  return {
+    reader,
+    accessReview: new Client(transport),
+    dryRun: dryRunClient(transport),
+    release: release(nearestVersion(serverVersion) ?? defaultVersion),
+    options,
+    progress,
+    isPreview: verb === "plan",
+  };
 }
 
 export function readingJournals<T>(

@@ -1,4 +1,5 @@
 import type { KubeObject, RawObject, Volume } from "../../model/objects.ts";
+import { pluginOf, pluginStatus } from "../../model/release/plugins.ts";
 import type { View } from "../../model/view.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
@@ -17,7 +18,10 @@ import { type ListCache, viewOf } from "../journalled/list-cache.ts";
 import { asCreatable } from "./volumes.ts";
 import { configMaps } from "../journalled/journal.ts";
 import type { MigrateSession } from "./session.ts";
+import type { Context } from "../../rules/context.ts";
+import { translationOf } from "../../rules/csi-volume.ts";
 import { isMarkedDefault } from "../../rules/default-class.ts";
+import { claimOf } from "../../rules/indexes.ts";
 import { csiNodesWith } from "../../rules/nodes.ts";
 import { moveCommand } from "../../findings/move-command.ts";
 
@@ -55,13 +59,15 @@ function recordsFor(reader: Reader, volumes: readonly Volume[]): Promise<KubeObj
 }
 
 /** The default class if a CSI driver serves it, else the first that one does. */
-function copyAdvice({ spec: { claimRef } }: Volume, view: View): string {
+function copyAdvice(volume: Volume, { view, release }: Context): string {
+  const isRemoved = pluginStatus(pluginOf(volume.spec) ?? "", release)?.servedBy === "nothing";
+  if (isRemoved || translationOf(volume, release).untranslatable)
+    return `copy its data to a new volume by hand: no pod can mount it on Kubernetes ${release.version}, so stowage move cannot read it`;
   const [storageClass] = [...view.list("StorageClass")]
     .filter(({ provisioner }) => csiNodesWith.count(view, provisioner) > 0)
     .toSorted((a, b) => Number(isMarkedDefault(b)) - Number(isMarkedDefault(a)));
-  const { namespace, name } = claimRef ?? {};
-  if (!name) return "copy its data to a new volume";
-  const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { namespace, name } };
+  const claim = claimOf(view, volume);
+  if (claim?.spec.volumeName !== volume.metadata.name) return "copy its data to a new volume";
   const command = moveCommand([claim], ["--class", storageClass?.metadata.name ?? "CLASS"]);
   return `${storageClass ? "" : "create a CLASS for a CSI driver, and "}copy its data to a new volume: ${command}`;
 }
@@ -93,7 +99,7 @@ export async function handleBlockers(
 
 /** A converter with the cluster's facts. The user gives with `--set` those that cannot be read. */
 export async function converterFor(
-  { reader, options }: MigrateSession,
+  { reader, options, release }: MigrateSession,
   volumes: readonly Volume[],
   claims: readonly KubeObject[],
 ): Promise<Converter> {
@@ -106,7 +112,7 @@ export async function converterFor(
     if (result?.kind === "converted") return { converted: result.volume, notes: result.notes };
     return cannotConvert(
       result?.kind === "refused" ? result : { reason: "it is not in-tree", needs: [] },
-      copyAdvice(volume, view),
+      copyAdvice(volume, { view, release }),
     );
   };
 }

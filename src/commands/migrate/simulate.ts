@@ -4,7 +4,6 @@ import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
 import { isBound } from "../../model/storage.ts";
 import { plan } from "../../plan/plan.ts";
 import type { Report } from "../../plan/report.ts";
-import { nearestVersion } from "../../model/release/release.ts";
 import { type PlanningSession, type Proposal, willRun } from "./assess.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import { nodeKinds } from "../journalled/checks.ts";
@@ -35,7 +34,7 @@ function failuresOf(report: Report, claims: readonly Claim[]): Map<Key, Blocker>
  * applied. For a rollback a failure is only a note, since going back must stay possible.
  */
 export async function simulate(
-  { reader, lists, goal }: PlanningSession,
+  { release, lists, goal }: PlanningSession,
   proposals: readonly Proposal[],
 ): Promise<readonly Proposal[]> {
   const pairs = proposals.flatMap((proposal) => pairOf(proposal) ?? []);
@@ -48,7 +47,7 @@ export async function simulate(
       ...claims.map((claim) => ({ ...claim, status: { phase: "Lost" } })),
     ],
     apply: pairs.map(({ after }) => replacement(after)),
-    kubernetesVersion: nearestVersion((await reader.serverInfo()).serverVersion),
+    kubernetesVersion: release.version,
     objects: true,
   });
   const failures = failuresOf(report, claims);

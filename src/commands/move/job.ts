@@ -6,7 +6,7 @@ import type { Transport } from "../../io/api/connection.ts";
 import { ApiError, hasStatus, ignoreStatus } from "../../io/api/errors.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { resourceOf } from "../../io/api/resources.ts";
-import { type Blocker, blocker } from "../journalled/blocker.ts";
+import { blocker } from "../journalled/blocker.ts";
 import { configMaps } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { type Round, type RunResult, runRounds } from "../journalled/rounds.ts";

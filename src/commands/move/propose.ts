@@ -1,7 +1,6 @@
 import { UsageError } from "../../model/errors.ts";
 import type { ModelledKind } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import { defaultVersion, nearestVersion, release } from "../../model/release/release.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import { nodeKinds } from "../journalled/checks.ts";
 import { viewOf } from "../journalled/list-cache.ts";
@@ -22,7 +21,7 @@ const clusterKinds = [...nodeKinds, "CSIDriver", "StorageClass", "PersistentVolu
 const namespacedKinds = ["PersistentVolumeClaim", "Pod", "ResourceQuota", "LimitRange"] as const;
 
 export async function readSurroundings(
-  { reader, options }: MoveSession,
+  { reader, options, release }: MoveSession,
   selected: readonly SelectedTarget[],
 ): Promise<Surroundings> {
   const namespaces = new Set([
@@ -36,8 +35,7 @@ export async function readSurroundings(
     ...[...namespaces].flatMap((namespace) => namespacedKinds.map((kind) => list(kind, namespace))),
   ]);
   const view = viewOf(lists.flat());
-  const version = nearestVersion((await reader.serverInfo()).serverVersion) ?? defaultVersion;
-  return { view, nodes: [...view.list("Node")], release: release(version) };
+  return { view, nodes: [...view.list("Node")], release };
 }
 
 export function unreadable(error: unknown, { target }: SelectedTarget): MoveProposal {

@@ -1,11 +1,20 @@
 // Each command that a fix suggests is split by a real shell, parsed, and run. Then the change goes through.
 import { execFileSync } from "node:child_process";
 import { Command } from "commander";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { migrateOn } from "../../../test/cluster/fixture.ts";
+import * as apps from "../../../test/apps.ts";
 import { DRIVER, db, MoveWorld, web } from "../../../test/cluster/move.ts";
 import { plan } from "../../plan/plan.ts";
-import { claim, csiNode, deployment, node, statefulSet, volume } from "../../testing/builders.ts";
+import {
+  claim,
+  csiNode,
+  deployment,
+  node,
+  statefulSet,
+  storageClass,
+  volume,
+} from "../../testing/builders.ts";
 import { addMove } from "./flags.ts";
 
 const ZONE = "topology.kubernetes.io/zone";
@@ -20,9 +29,9 @@ const kinds = [
   "statefulsets",
 ];
 const stateOf = (world) => kinds.flatMap((plural) => world.all(plural));
-const commandsIn = (text) => text.match(/stowage move .*/g) ?? [];
+const commandsIn = (text) => text.match(/stowage move apply .*/g) ?? [];
 
-async function follow(world, line) {
+async function follow(world, line, more = {}) {
   const [, ...words] = execFileSync("sh", ["-c", `printf '%s\\0' ${line}`], { encoding: "utf8" })
     .split("\0")
     .slice(0, -1);
@@ -31,7 +40,7 @@ async function follow(world, line) {
   let parsed;
   program.commands[0].commands
     .find((each) => each.name() === "apply")
-    .action((targets, flags) => void (parsed = [targets.join(" "), flags]));
+    .action((targets, flags) => void (parsed = [targets.join(" "), { ...flags, ...more }]));
   program.parse(words, { from: "user" });
   for (const verb of ["plan", "apply", "commit"])
     expect((await world.run(verb, ...parsed)).blockers).toEqual([]);
@@ -68,10 +77,11 @@ const renamedWeb = (options) => [
     },
   }),
 ];
-const renamedSet = statefulSet("pg", {
-  replicas: 2,
-  templates: [claim("data", { className: "small" })],
-});
+const renamedSet = (options = {}) =>
+  statefulSet("pg", {
+    replicas: 2,
+    templates: [claim("data", { className: "small", ...options })],
+  });
 
 test.concurrent.each([
   ["a smaller claim", web(), web({ size: "1Gi" }), ["pvc/default/data --size 1Gi"]],
@@ -99,7 +109,13 @@ test.concurrent.each([
     [twoTemplates({ size: "9Gi" }, { className: "fast" })],
     ["sts/default/db --template data --size 9Gi", "sts/default/db --template wal --class fast"],
   ],
-  ["a renamed set", [db({ workload: {} })], [renamedSet], ["sts/default/db --to pg"]],
+  ["a renamed set", [db({ workload: {} })], [renamedSet()], ["sts/default/db --to pg"]],
+  [
+    "a renamed, larger set",
+    [db({ workload: {} })],
+    [renamedSet({ size: "9Gi" })],
+    ["sts/default/db --to pg --size 9Gi"],
+  ],
   [
     "a renamed, larger claim",
     web(ofRelease),
@@ -110,7 +126,8 @@ test.concurrent.each([
   const world = await MoveWorld.with(...previous);
   const data = new Set(Object.values(world.contents()));
   const planned = async () =>
-    (await plan({ state: stateOf(world), previous, apply, deployer: "helm" })).findings;
+    (await plan({ state: stateOf(world), wholeCluster: true, previous, apply, deployer: "helm" }))
+      .findings;
   const commands = (await planned()).flatMap(({ fix }) => commandsIn(fix));
   expect(commands).toEqual(expected.map((words) => `stowage move apply ${words} --stop-workloads`));
 
@@ -132,41 +149,142 @@ test("a set whose service changes too must also be deleted", async () => {
   );
 });
 
-test("a volume in the wrong zone", async () => {
-  const disk = volume("disk", { driver: DRIVER, className: "fast", on: { [ZONE]: "a" } });
-  const inZone = (zone) =>
+test("a change of volume mode has no command, and says why", async () => {
+  const apply = web({ size: "1Gi", spec: { volumeMode: "Block" } }).slice(0, 1);
+  const { findings } = await plan({ state: stateOf(await MoveWorld.with(...web())), apply });
+  const { fix } = findings.find(({ code }) => code === "rejected");
+  expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("cannot copy between")]);
+});
+
+describe.concurrent("a volume in the wrong place", () => {
+  const HOST = "kubernetes.io/hostname";
+  const webOn = (nodeSelector) =>
     deployment("web", {
       claims: ["data"],
-      spec: { nodeSelector: { [ZONE]: zone } },
+      spec: { nodeSelector },
       workload: { strategy: { type: "Recreate" } },
     });
-  const nodes = [
-    node("n2", { zone: "b" }),
-    csiNode("n2", { drivers: [DRIVER], topologyKeys: [ZONE] }),
-  ];
-  const world = await MoveWorld.with(
-    ...nodes,
-    disk,
-    claim("data", { className: "fast" }),
-    inZone("a"),
-  );
-  const { findings } = await plan({ state: stateOf(world), apply: [inZone("b")] });
-  expect(findings.flatMap(({ fix }) => commandsIn(fix))).toEqual([
-    "stowage move apply pvc/default/data --zone b --stop-workloads",
+  const nodes = ["n2", "n3"].flatMap((name) => [
+    node(name, { zone: "b" }),
+    csiNode(name, { drivers: [DRIVER], topologyKeys: [ZONE] }),
   ]);
-  expect(await world.run("plan", "pvc/data", { zone: "b" })).toMatchObject({
-    status: "ready",
-    steps: expect.arrayContaining([expect.stringContaining("no node reaches both")]),
+  const localOn = (host) =>
+    volume(host, { className: "local", on: { [HOST]: host }, source: { local: { path: "/mnt" } } });
+  const zonal = [
+    volume("disk", { driver: DRIVER, className: "fast", on: { [ZONE]: "a" } }),
+    claim("data", { className: "fast" }),
+  ];
+  const local = [
+    storageClass("local", { provisioner: "kubernetes.io/no-provisioner", waits: true }),
+    localOn("n1"),
+    localOn("n2"),
+    claim("data", { className: "local" }),
+  ];
+
+  test.each([
+    ["a zonal disk", zonal],
+    ["a local volume", local],
+  ])("%s goes to the pod's zone", async (_name, objects) => {
+    const world = await MoveWorld.with(...nodes, ...objects, webOn({ [ZONE]: "a" }));
+    const apply = [webOn({ [ZONE]: "b" })];
+    const planned = async () => (await plan({ state: stateOf(world), apply })).findings;
+    const commands = (await planned()).flatMap(({ fix }) => commandsIn(fix));
+    expect(commands).toEqual(["stowage move apply pvc/default/data --zone b --stop-workloads"]);
+
+    await follow(world, commands[0]);
+
+    await world.cluster.apply(...apply);
+    expect((await planned()).filter(({ severity }) => severity !== "note")).toEqual([]);
+    expect([world.contents(), world.running()]).toEqual([{ data: "data" }, 1]);
+  });
+
+  test("no command puts a local volume on one node of a zone", async () => {
+    const world = await MoveWorld.with(...nodes, ...local, webOn({ [ZONE]: "a" }));
+    const { findings } = await plan({
+      state: stateOf(world),
+      apply: [webOn({ [ZONE]: "b", [HOST]: "n3" })],
+    });
+    const { fix } = findings.find(({ code }) => code === "no-node-for-volume");
+    expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("but not a node")]);
   });
 });
 
+describe.concurrent("a release that is installed again", () => {
+  const setOf = (name, namespace = "shop", template = "data") =>
+    statefulSet(name, {
+      namespace,
+      ...apps.ofRelease("wiki"),
+      replicas: 2,
+      templates: [claim(template, { className: "small" })],
+    });
+  const findingsOf = async (world, spec) => {
+    const [old, next] = [apps.release("wiki"), apps.release("wiki", spec)];
+    const { findings } = await apps.run([old], [next], [old, ...stateOf(world)]);
+    return findings.filter(({ code }) => code === "data-abandoned");
+  };
+
+  test.each([
+    [{ releaseName: "docs" }, setOf("docs-db"), "data-docs-db"],
+    [
+      { releaseName: "wiki", targetNamespace: "docs" },
+      setOf("wiki-db", "docs"),
+      "docs/data-wiki-db",
+    ],
+  ])("with %j", async (spec, successor, to) => {
+    const world = await MoveWorld.with(setOf("wiki-db"));
+    const commands = (await findingsOf(world, spec)).flatMap(({ fix }) => commandsIn(fix));
+    expect(commands).toEqual(
+      [0, 1].map(
+        (n) => `stowage move apply pvc/shop/data-wiki-db-${n} --to ${to}-${n} --stop-workloads`,
+      ),
+    );
+
+    for (const command of commands) await follow(world, command, { reconcilersPaused: true });
+
+    expect(await findingsOf(world, spec)).toEqual([]);
+    await world.cluster.delete("sts/shop/wiki-db");
+    await world.cluster.apply(successor);
+    expect([new Set(Object.values(world.contents())), world.running()]).toEqual([
+      new Set(["data-wiki-db-0", "data-wiki-db-1"]),
+      2,
+    ]);
+  });
+
+  test.each([
+    ["wikis", "wikis-docs-db-0"],
+    ["wiki-data", "NEW-NAME"],
+  ])("a claim of the template %s becomes %s", async (template, to) => {
+    const world = await MoveWorld.with(setOf("wiki-db", "shop", template));
+    const [{ fix }] = await findingsOf(world, { releaseName: "docs" });
+    expect(commandsIn(fix)[0]).toContain(`--to ${to} `);
+  });
+});
+
+const gluster = { glusterfs: { endpoints: "a", path: "b" } };
+
 test("a disk that migrate cannot convert", async () => {
-  const source = { glusterfs: { endpoints: "a", path: "b" } };
+  const world = await MoveWorld.on(
+    "1.25",
+    volume("old", { source: gluster }),
+    ...web({ className: "" }),
+  );
+  const [{ blockers }] = await migrateOn(world, "plan");
+  const commands = commandsIn(blockers[0].fix);
+  expect(commands).toEqual(["stowage move apply pvc/default/data --class small --stop-workloads"]);
+  await follow(world, commands[0]);
+  expect(world.contents()).toEqual({ data: "data" });
+  // The old volume is Retain, and still names the claim.
+  const [released] = await migrateOn(world, "plan");
+  expect(commandsIn(released.blockers[0].fix)).toEqual([]);
+});
+
+test.each([
+  gluster,
+  { azureDisk: { diskName: "a", diskURI: "https://example.com/a.vhd", kind: "Dedicated" } },
+])("a disk that no pod can mount any more has no command, and says why: %j", async (source) => {
   const world = await MoveWorld.with(volume("old", { source }), claim("data", { className: "" }));
-  const [{ blockers }] = await migrateOn(world, "plan", { names: ["old"] });
-  expect(commandsIn(blockers[0].fix)).toEqual([
-    "stowage move apply pvc/default/data --class small --stop-workloads",
-  ]);
+  const [{ fix }] = (await migrateOn(world, "plan"))[0].blockers;
+  expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("no pod can mount it")]);
 });
 
 test("a claim whose volume will never grow", async () => {

@@ -1,6 +1,6 @@
 import { is } from "../../model/kinds.ts";
 import type { Claim, KubeObject, StatefulSet } from "../../model/objects.ts";
-import { moveCommand, renameFlags, storageFlags } from "../move-command.ts";
+import { moveCommand, renameFlags, storageFlags, templateFlags } from "../move-command.ts";
 
 function templateNames({ spec }: StatefulSet): string[] {
   return (spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata?.name ?? "").toSorted();
@@ -19,7 +19,11 @@ export function handOverCommand(
     templateNames(user).some((name) =>
       claim.metadata.name.startsWith(`${name}-${user.metadata.name}-`),
     );
-  if (isSetRenamed) return moveCommand([oldUser], renameFlags(oldUser, user));
+  if (isSetRenamed) {
+    // One command changes one template. A set accepts claims that differ from its others.
+    const [changes = []] = templateFlags(oldUser, user);
+    return moveCommand([oldUser], [...renameFlags(oldUser, user), ...changes]);
+  }
   const flags = [...renameFlags(old, claim), ...storageFlags(old.spec, claim.spec)];
   return flags.length > 0 ? moveCommand([old], flags) : "";
 }

@@ -17,6 +17,15 @@ export interface StrandedClaim {
   readonly at: FieldRef;
 }
 
+/** Undefined if the release's name is in the claim's twice, as in redis-data-redis-master-0: one may be the chart's. */
+function nameInRelease({ metadata: { name } }: Claim, from = "", to = ""): string | undefined {
+  const padded = `-${name}-`;
+  const at = padded.indexOf(`-${from}-`);
+  if (from === to || at === -1) return name;
+  if (at !== padded.lastIndexOf(`-${from}-`)) return undefined;
+  return `${name.slice(0, at)}${to}${name.slice(at + from.length)}`;
+}
+
 export function strandedByRelease({
   claim,
   size,
@@ -26,8 +35,8 @@ export function strandedByRelease({
   at,
 }: StrandedClaim): Occurrence {
   const isMoved = from.namespace !== to.namespace;
-  const name = claim.metadata.name.replace(from.release ?? "", () => to.release ?? "");
-  const renamed = withMetadata(claim, { namespace: to.namespace, name });
+  const name = nameInRelease(claim, from.release, to.release);
+  const renamed = withMetadata(claim, { namespace: to.namespace, name: name ?? "NEW-NAME" });
   return dataAbandoned.raise({
     at: { object: keyOf(successor), field: at.object === keyOf(successor) ? at.field : undefined },
     related: [keyOf(claim)],
@@ -38,6 +47,9 @@ export function strandedByRelease({
     fix: isMoved
       ? `keep deploying to namespace ${from.namespace}, or move the data before the change:`
       : `set releaseName to ${from.release}, or give the chart a fullnameOverride that keeps the claim's name. Or, if the new release's name only takes the place of the old one in the claim's, hand the volume over before the change:`,
-    forEach: `  ${moveCommand([claim], renameFlags(claim, renamed))}`,
+    forEach: [
+      `  ${moveCommand([claim], renameFlags(claim, renamed))}`,
+      !name && "  # helm template, with the new release's name, shows NEW-NAME",
+    ],
   });
 }

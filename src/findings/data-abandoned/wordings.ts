@@ -88,7 +88,10 @@ function claimAdvice(path: AbandonedPath, context: CheckContext): Omit<Words, "o
   const [old, claim] = [was.mount.source.claim, now?.mount.source.claim];
   if (!old || !claim || isStillMounted || !isSameFolder(was, now as Place))
     return { fix: [mountAgain(path), COPY_FIRST] };
-  if (isClaimKept && hasUser(old, context)) return { fix: [keepOldClaim(path), COPY_FIRST] };
+  if (isClaimKept && hasUser(old, context)) {
+    const why = "`stowage move` would take the old claim from the pods that still use it.";
+    return { fix: [keepOldClaim(path), COPY_FIRST, why] };
+  }
   const isUnclear = candidates.length > 1 || isDoubtful;
   const move = isUnclear ? "" : handOverCommand([path.oldUser, path.user], [old, claim]);
   const recipient = isUnclear

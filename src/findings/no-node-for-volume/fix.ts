@@ -11,6 +11,8 @@ import type { View } from "../../model/view.ts";
 import { nodesLabelled, zoneOf } from "../../rules/nodes.ts";
 import type { AttachLimitFailure } from "../../rules/scheduling/attach-limits.ts";
 import type { PodRequirements } from "../../rules/scheduling/node-fit.ts";
+import { placementFailure } from "../../rules/scheduling/placement.ts";
+import { reachesNode } from "../../rules/binding/fit.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import { driverAbsence } from "../driver-not-installed/absence.ts";
 import type { CheckContext } from "../finding.ts";
@@ -41,18 +43,46 @@ function isConditionTaint({ key }: Taint): boolean {
   return /^node\.kubernetes\.io\/(?!unschedulable)/.test(key);
 }
 
-function moveStep(volumes: readonly Volume[], node: Node, context: CheckContext): FixStep {
-  const claims = volumes.flatMap((volume) => claimOf(context.view, volume) ?? []);
+/** `stowage move` picks any node of a zone, and a local volume then ties the pod to that one. */
+function suitsLocalVolumes(
+  zone: string,
+  volumes: readonly Volume[],
+  pod: Pod,
+  view: View,
+): boolean {
+  const local = volumes.filter(hostAffinityOf);
+  const nodes =
+    local.length > 0 ? [...view.list("Node")].filter((each) => zoneOf(each) === zone) : [];
+  return nodes.every(
+    (node) =>
+      !placementFailure(pod.spec, node) && !local.some((volume) => reachesNode(volume, node)),
+  );
+}
+
+function moveStep(
+  volumes: readonly Volume[],
+  node: Node,
+  pod: Pod,
+  context: CheckContext,
+): FixStep {
+  const { view } = context;
+  const claims = volumes.flatMap((volume) => claimOf(view, volume) ?? []);
   const names = listed(claims.map(describe), Infinity);
   const zone = zoneOf(node);
   if (volumes.some((volume) => isSimulated(volume, context)))
     return [`have the volume of ${names} made where ${nameOf(node)} can reach it`];
-  return zone === undefined || isMadeUpNode(context.view, zone) || volumes.some(hostAffinityOf)
-    ? [`copy the data of ${names} to a new volume within reach of ${nameOf(node)}`]
-    : [
-        `copy the data of ${names} to zone ${zone}, which needs a node at each end:`,
-        `  ${moveCommand(claims, ["--zone", zone])}`,
-      ];
+  if (
+    zone === undefined ||
+    isMadeUpNode(view, zone) ||
+    !suitsLocalVolumes(zone, volumes, pod, view)
+  )
+    return [
+      `copy the data of ${names} to a new volume within reach of ${nameOf(node)}, by hand: \`stowage move\` can choose a zone, but not a node`,
+    ];
+  return [
+    `copy the data of ${names} to zone ${zone}, which needs a node at each end:`,
+    `  ${moveCommand(claims, ["--zone", zone])}`,
+  ];
 }
 
 function limitSteps(
@@ -130,7 +160,7 @@ function stepFor(failure: NodeFailure, node: Node, pod: Pod, context: CheckConte
 function stepsTo({ node, failures }: CandidateNode, pod: Pod, context: CheckContext): FixStep[] {
   const volumes = [...new Set(failures.filter(isVolumeElsewhere).map(({ volume }) => volume))];
   const steps = failures.flatMap((each) => stepFor(each, node, pod, context));
-  if (volumes.length > 0) steps.push(moveStep(volumes, node, context));
+  if (volumes.length > 0) steps.push(moveStep(volumes, node, pod, context));
   return [...new Map(steps.map((each) => [each[0], each])).values()];
 }
 

@@ -1,17 +1,10 @@
 import { is } from "../../model/kinds.ts";
 import type { KubeObject, StatefulSet } from "../../model/objects.ts";
-import { isBound } from "../../model/storage.ts";
+import { isBound, volumeModeOf } from "../../model/storage.ts";
 import { admit } from "../../rules/admission/admit.ts";
-import type { ClaimTemplate } from "../../rules/workloads/stateful-set.ts";
 import type { CheckContext } from "../finding.ts";
-import { moveCommand, storageFlags } from "../move-command.ts";
+import { moveCommand, sameTemplateIn, storageFlags, templateFlags } from "../move-command.ts";
 import { kubectl, type Prose } from "../words.ts";
-
-function sameTemplateIn({ spec }: StatefulSet, template: ClaimTemplate): ClaimTemplate | undefined {
-  return spec.volumeClaimTemplates?.find(
-    ({ metadata }) => metadata?.name === template.metadata?.name,
-  );
-}
 
 /** The stored set as the commands leave it. */
 function moved(stored: StatefulSet, set: StatefulSet): StatefulSet {
@@ -26,12 +19,7 @@ function moved(stored: StatefulSet, set: StatefulSet): StatefulSet {
 }
 
 function setMoves(set: StatefulSet, stored: StatefulSet, context: CheckContext): Prose {
-  const templates = stored.spec.volumeClaimTemplates ?? [];
-  const commands = templates.flatMap((old) => {
-    const flags = storageFlags(old.spec, sameTemplateIn(set, old)?.spec);
-    const pick = templates.length > 1 ? ["--template", old.metadata?.name ?? ""] : [];
-    return flags.length > 0 ? `  ${moveCommand([stored], [...pick, ...flags])}` : [];
-  });
+  const commands = templateFlags(stored, set).map((flags) => `  ${moveCommand([stored], flags)}`);
   if (commands.length === 0) return undefined;
   const isEnough = admit({ ...set }, moved(stored, set), context).kind !== "refused";
   return [
@@ -55,6 +43,8 @@ export function byMove(object: KubeObject, stored: KubeObject, context: CheckCon
     !isBound(stored)
   )
     return undefined;
+  if (volumeModeOf(object) !== volumeModeOf(stored))
+    return "`stowage move` cannot copy between a file system and a block device.";
   const flags = storageFlags(stored.spec, object.spec);
   return (
     flags.length > 0 && [
