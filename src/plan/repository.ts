@@ -41,7 +41,7 @@ interface Cluster extends ClusterChange {
 
 function reportedApps({ apps }: Cluster): ReportedApp[] {
   return apps.flatMap(({ was, now = was }): ReportedApp | [] => {
-    if (!now?.holder) return [];
+    if (!now?.resource) return [];
     const { name, result } = now;
     if (result?.failure) return { name, status: "failed", reason: result.failure.reason };
     return { name, status: result ? "rendered" : "unaffected" };
@@ -54,7 +54,7 @@ function tracer({ origins }: Cluster, locator: Locator): PlanInput["trace"] {
     if (!origin) return undefined;
     const versions = eachVersion(origin.app);
     const location = await locator.locate(origin.manifest, field, versions);
-    return { location, app: versions[0]?.holder && versions[0].name };
+    return { location, app: versions[0]?.resource && versions[0].name };
   };
 }
 
@@ -116,7 +116,7 @@ function isHub({ destination, apply, previous = [], unread, apps }: Cluster): bo
 function hasApps({ head, base }: FollowedRoot): boolean {
   const apps = [...head.apps.values(), ...(base?.apps.values() ?? [])];
   return apps.some(
-    ({ holder, recipe, result }) => holder || (result?.failure && !recipe.remoteText),
+    ({ resource, recipe, result }) => resource || (result?.failure && !recipe.remoteText),
   );
 }
 

@@ -126,7 +126,7 @@ describe("a Kustomization builds what flux build kustomization does", () => {
     const checkout = { head: memoryTree(texts), remotes: [URL] };
     const { roots } = await followRepository({ checkout, renderer, paths: ["clusters"] });
     await renderer.close();
-    const app = [...(roots[0]?.head.apps.values() ?? [])].find(({ holder }) => holder);
+    const app = [...(roots[0]?.head.apps.values() ?? [])].find(({ resource }) => resource);
     const sorted = (objects: any[]) =>
       objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     expect(expected.length).toBeGreaterThan(1);

@@ -93,7 +93,7 @@ export interface Recipe {
   render(): Promise<Attempt<Contents>>;
 }
 
-/** An app, or an entry of a root, which has no holder. */
+/** An app, or an entry of a root, which has no resource. */
 export interface App {
   /** The same in both revisions. */
   readonly id: string;
@@ -101,7 +101,7 @@ export interface App {
   /** `HelmRelease shop/db`, or an entry's path. */
   readonly name: string;
   /** With its variables substituted. */
-  readonly holder: Manifest | undefined;
+  readonly resource: Manifest | undefined;
   readonly parent: App | undefined;
   /** The ids of the apps above it, nearest first. */
   readonly lineage: readonly string[];

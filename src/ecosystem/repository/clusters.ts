@@ -27,11 +27,11 @@ export interface ClusterChange {
 }
 
 /** An app that lies in another cluster, as the plan for its destination takes it. */
-function asLocal(holder: Manifest): Manifest {
-  const { kubeConfig: _remote, ...spec } = mapAt(holder.object, "spec") ?? {};
+function asLocal(resource: Manifest): Manifest {
+  const { kubeConfig: _remote, ...spec } = mapAt(resource.object, "spec") ?? {};
   const destination = mapAt(spec, "destination");
   const local = destination ? { ...spec, destination: { namespace: destination.namespace } } : spec;
-  return { ...holder, object: { ...holder.object, spec: local } };
+  return { ...resource, object: { ...resource.object, spec: local } };
 }
 
 const isSource = ({ object }: Manifest): boolean =>
@@ -39,17 +39,17 @@ const isSource = ({ object }: Manifest): boolean =>
 const keyOfManifest = (manifest: Manifest): Key => keyOf(readable(manifest).object);
 
 function manifestsOf(apps: readonly App[], destination: string | undefined): Manifest[] {
-  const deployed = apps.filter(({ holder }) => holder).flatMap(({ objects }) => objects);
+  const deployed = apps.filter(({ resource }) => resource).flatMap(({ objects }) => objects);
   const keys = new Set(deployed.map(keyOfManifest));
   // What an app deploys takes the place of what was applied by hand.
   const byHand = apps
-    .filter(({ holder }) => !holder)
+    .filter(({ resource }) => !resource)
     .flatMap(({ objects }) => objects.filter((each) => !keys.has(keyOfManifest(each))));
   // Their deletion reaches this cluster too.
   const elsewhere = new Map<string, Manifest>();
   for (const app of apps)
-    for (let above: App | undefined = app; above?.holder; above = above.parent)
-      if (above.parent?.destination !== destination) elsewhere.set(above.id, asLocal(above.holder));
+    for (let above: App | undefined = app; above?.resource; above = above.parent)
+      if (above.parent?.destination !== destination) elsewhere.set(above.id, asLocal(above.resource));
   return [...elsewhere.values(), ...byHand, ...deployed];
 }
 
@@ -63,7 +63,7 @@ function originsOf(here: readonly Versions[], all: readonly Versions[]): Map<Key
   const others = all.filter((app) => !here.includes(app));
   for (const app of [...others, ...here]) {
     const [latest] = eachVersion(app);
-    if (latest?.holder) origins.set(latest.key, { manifest: latest.holder, app });
+    if (latest?.resource) origins.set(latest.key, { manifest: latest.resource, app });
   }
   return origins;
 }

@@ -43,7 +43,7 @@ export interface Followed {
 
 function endedSyncIn([now, was]: RootPair, tree: FileTree): Bootstrap | undefined {
   const old = was.entries.find((each) => each.kind === "bootstrap");
-  if (!old || !tree.kindOf(old.path) || !isSet(old.holder.object, "spec.prune")) return undefined;
+  if (!old || !tree.kindOf(old.path) || !isSet(old.resource.object, "spec.prune")) return undefined;
   return now.entries.some((each) => each.kind === "bootstrap" && each !== old) ? undefined : old;
 }
 
@@ -78,7 +78,7 @@ async function followRoot(
 function rootsReading(roots: readonly FollowedRoot[], paths: readonly string[]): FollowedRoot[] {
   const reads = ({ head, base }: FollowedRoot, path: string): boolean =>
     [...head.apps.values(), ...(base?.apps.values() ?? [])]
-      .flatMap(({ holder, recipe }) => (holder ? recipe.paths : []))
+      .flatMap(({ resource, recipe }) => (resource ? recipe.paths : []))
       .some((read) => isWithin(read, path) || isWithin(path, read));
   if (!paths.every((path) => roots.some((root) => reads(root, path)))) return [];
   return roots.filter((root) => paths.some((path) => reads(root, path)));

@@ -78,7 +78,7 @@ function otherDeployer({ object }: Manifest): Gap[] {
 function gapsOf(app: App | undefined): Gap[] {
   if (!app?.result) return [];
   const { value, failure } = app.result;
-  const folders = !app.holder || mentionsApps(app.recipe.text) ? ["."] : [];
+  const folders = !app.resource || mentionsApps(app.recipe.text) ? ["."] : [];
   const gaps: readonly Gap[] = failure ? [{ ...failure, folders }] : (value.gaps ?? []);
   return [...gaps, ...app.objects.flatMap(otherDeployer)].map((gap) => ({
     ...gap,
@@ -127,7 +127,7 @@ function unrendered(versions: Versions, changed: ChangedFiles, hasBase: boolean)
 }
 
 const hasStorage = (app: App): boolean => app.objects.some(({ object }) => concernsStorage(object));
-const isSuspended = (app: App): boolean => isSet(app.holder?.object, "spec.suspend");
+const isSuspended = (app: App): boolean => isSet(app.resource?.object, "spec.suspend");
 
 /** Where the cluster does not get what the files say. */
 function undelivered({ was, now }: Versions, hasState: boolean): Unseen | undefined {
@@ -216,15 +216,15 @@ export function unseenOf(
 /** Flux applies the Kustomization that it starts from, and so can prune it too. */
 export function endedSyncOf({ endedSync }: FollowedRoot): Unseen[] {
   if (!endedSync) return [];
-  const { path, holder } = endedSync;
+  const { path, resource } = endedSync;
   return [
     {
-      object: keyOf(holder.object),
+      object: keyOf(resource.object),
       message: `the change removes or redirects what makes Flux sync ${path}`,
       cause:
         "If Flux prunes that Kustomization, or what it has deployed, every app below it may be deleted with its claims.",
       fix: "first set prune: false on it, in a change of its own.",
-      location: holder.source?.locate("spec.path"),
+      location: resource.source?.locate("spec.path"),
       isTouched: true,
     },
   ];
@@ -248,7 +248,7 @@ function loopsIn({ apps, childIds }: Deployed): App[][] {
 export function loopsOf({ head }: FollowedRoot): string[] {
   return loopsIn(head).flatMap(([first, ...rest]) => {
     const isBootstrap =
-      first?.holder?.object.kind === "Kustomization" && first.lineage.length === 0;
+      first?.resource?.object.kind === "Kustomization" && first.lineage.length === 0;
     if (!first || (rest.length === 0 && isBootstrap)) return [];
     const through = rest.length > 0 ? ` through ${listed(rest.map(({ name }) => name))}` : "";
     return `${first.name} deploys itself${through}, and this loop was followed once`;

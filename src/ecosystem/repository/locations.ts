@@ -33,7 +33,7 @@ function best(
 }
 
 interface Search {
-  /** Those of the app's holder come first. */
+  /** Those of the app's resource come first. */
   readonly lines: readonly Line[];
   readonly object: RawObject;
   /** Where the object's own manifest or template has the field. */
@@ -105,7 +105,7 @@ function lineOfChange({ lines, object, own, near }: Search): Line | undefined {
 export interface Locatable {
   readonly hash: string;
   readonly recipe: Pick<Recipe, "paths" | "uses">;
-  readonly holder?: Manifest;
+  readonly resource?: Manifest;
   readonly parent?: Locatable;
 }
 
@@ -129,7 +129,7 @@ export class Locator {
     const { object } = manifest;
     const [now, was = now] = versions;
     const apps = versions.flatMap(withParents);
-    const settings = apps.flatMap(({ holder, recipe }) => [holder ?? [], recipe.uses ?? []].flat());
+    const settings = apps.flatMap(({ resource, recipe }) => [resource ?? [], recipe.uses ?? []].flat());
     const isSame = versions.length > 1 && now?.hash === was?.hash;
     const isWanted = (title: Title): boolean =>
       title.name === undefined ||
@@ -151,8 +151,8 @@ export class Locator {
     const isWhole = ownEdits.some(({ keys }) => keys.join() === "kind");
     if (isWhole || (field && ownEdits.length > 0)) return own;
     const line = ofValue ?? lineOfChange({ ...search, lines: ownEdits }) ?? lineOfChange(search);
-    const values = now?.holder?.object.kind === "HelmRelease" ? "spec.values" : "spec.source";
-    return line?.locate() ?? own ?? now?.holder?.source?.locate(values);
+    const values = now?.resource?.object.kind === "HelmRelease" ? "spec.values" : "spec.source";
+    return line?.locate() ?? own ?? now?.resource?.source?.locate(values);
   }
 
   #readBy(apps: readonly Locatable[]): string[] {

@@ -7,15 +7,15 @@ import { isSet } from "./fields.ts";
 
 /** The objects that the cluster gets, and whether they stay as they were. */
 export function outcomeOf(
-  holder: RawObject | undefined,
+  resource: RawObject | undefined,
   result: Attempt<Contents> | undefined,
   was: App | undefined,
 ): Pick<App, "objects" | "isFrozen"> {
   const objects = result?.value?.objects ?? [];
   // A Kustomization may see its new files before it sees that it is suspended.
   const isSuspended =
-    isSet(holder, "spec.suspend") &&
-    (holder?.kind === "HelmRelease" || isSet(was?.holder?.object, "spec.suspend"));
+    isSet(resource, "spec.suspend") &&
+    (resource?.kind === "HelmRelease" || isSet(was?.resource?.object, "spec.suspend"));
   const [before, after] = [was?.result?.value?.gaps ?? [], result?.value?.gaps ?? []];
   const lacking = (gaps: readonly Gap[]): string => gaps.flatMap(({ lacks }) => lacks ?? []).join();
   if (was && (isSuspended || result?.failure || lacking(before) !== lacking(after)))

@@ -31,7 +31,7 @@ import type { Entry } from "./roots/roots.ts";
 import { type Written, writtenSource } from "./roots/written.ts";
 
 const recipesByKind: Readonly<
-  Record<AppKind, (holder: Manifest, revision: Revision) => Promise<Recipe>>
+  Record<AppKind, (resource: Manifest, revision: Revision) => Promise<Recipe>>
 > = {
   Kustomization: kustomizationRecipe,
   HelmRelease: helmReleaseRecipe,
@@ -41,7 +41,7 @@ const recipesByKind: Readonly<
 
 async function entryRecipe(entry: Entry, revision: Revision): Promise<Recipe> {
   const [{ tree }, { path }] = [revision, entry];
-  if (entry.kind === "bootstrap") return fixedRecipe({ objects: [entry.holder] });
+  if (entry.kind === "bootstrap") return fixedRecipe({ objects: [entry.resource] });
   if (entry.kind === "file") return filesRecipe(tree, [path]);
   if (entry.kind === "kustomization") return kustomizeRecipe({ tree, path }, revision);
   const releaseName = normalized(basename(path)) || "root";
@@ -176,11 +176,11 @@ export class Recipes {
     return this.#recipe(entry, undefined, (revision) => entryRecipe(entry, revision));
   }
 
-  /** `cluster` is the one that the holder lies in. */
-  ofApp(holder: Manifest, cluster: string | undefined): Promise<Recipe> {
-    const make = recipesByKind[appKindOf(holder.object) as AppKind];
-    const text = memoised(this.#texts, holder, () => JSON.stringify(readByRecipes(holder)));
-    return this.#recipe(`${cluster} ${text}`, cluster, (revision) => make(holder, revision));
+  /** `cluster` is the one that the resource lies in. */
+  ofApp(resource: Manifest, cluster: string | undefined): Promise<Recipe> {
+    const make = recipesByKind[appKindOf(resource.object) as AppKind];
+    const text = memoised(this.#texts, resource, () => JSON.stringify(readByRecipes(resource)));
+    return this.#recipe(`${cluster} ${text}`, cluster, (revision) => make(resource, revision));
   }
 
   render(recipe: Recipe): Promise<Attempt<Contents>> {

@@ -27,20 +27,20 @@ export interface Deployed {
 }
 
 /** The cluster that an app deploys to, if that is not the one that it is in. */
-function destinationOf(holder: RawObject): string | undefined {
+function destinationOf(resource: RawObject): string | undefined {
   const [name, server] = ["name", "server"].map((each) =>
-    textAt(holder, `spec.destination.${each}`),
+    textAt(resource, `spec.destination.${each}`),
   );
   if (name === "in-cluster" || /^https:\/\/kubernetes\.default\.svc\b/.test(server ?? ""))
     return undefined;
   const config = ["secretRef", "configMapRef"].map((each) =>
-    textAt(holder, `spec.kubeConfig.${each}.name`),
+    textAt(resource, `spec.kubeConfig.${each}.name`),
   );
   return name ?? server?.replace(/\/\/[^/]*@/, "//").replace(/\/$/, "") ?? config.find(Boolean);
 }
 
 interface Child {
-  readonly holder: Manifest;
+  readonly resource: Manifest;
   readonly parent: App;
 }
 
@@ -51,14 +51,14 @@ const { failure: RUNAWAY } = failed(
 );
 
 /** Two apps that define a third in different ways take turns, so each way gets an id of its own. */
-function idOf({ holder, parent }: Child, seen: ReadonlyMap<string, Child>): string {
-  const id = `${parent.destination ?? ""} ${keyOf(holder.object)}`;
+function idOf({ resource, parent }: Child, seen: ReadonlyMap<string, Child>): string {
+  const id = `${parent.destination ?? ""} ${keyOf(resource.object)}`;
   const first = seen.get(id);
   const isRival =
-    first?.parent.holder &&
-    parent.holder &&
+    first?.parent.resource &&
+    parent.resource &&
     ![parent.id, ...parent.lineage].includes(id) &&
-    !isDeepStrictEqual(first.holder.object.spec, holder.object.spec);
+    !isDeepStrictEqual(first.resource.object.spec, resource.object.spec);
   return isRival ? `${id} from ${parent.key}` : id;
 }
 
@@ -85,7 +85,7 @@ export async function walk(
       await recipes.ofEntry(entry),
     ];
     const result = await recipes.render(recipe);
-    const place = { holder: undefined, parent: undefined, lineage: [], destination: undefined };
+    const place = { resource: undefined, parent: undefined, lineage: [], destination: undefined };
     const outcome = outcomeOf(undefined, result, base?.apps.get(id));
     return {
       id,
@@ -99,17 +99,17 @@ export async function walk(
     };
   }
 
-  async function visit([id, { holder, parent }]: readonly [string, Child]): Promise<App> {
-    const { object } = holder;
-    const lineage = parent.holder ? [parent.id, ...parent.lineage] : [];
+  async function visit([id, { resource, parent }]: readonly [string, Child]): Promise<App> {
+    const { object } = resource;
+    const lineage = parent.resource ? [parent.id, ...parent.lineage] : [];
     const isRunaway = seen.size > MAX_APPS || lineage.length > MAX_DEPTH;
     const recipe = isRunaway
       ? failedRecipe(RUNAWAY, id)
-      : await recipes.ofApp(holder, parent.destination);
+      : await recipes.ofApp(resource, parent.destination);
     const result = isNeeded(id) || mayHoldApps(recipe) ? await recipes.render(recipe) : undefined;
     const destination = destinationOf(object) ?? parent.destination;
     const hash = JSON.stringify([recipe.hash, lineage, destination, isSet(object, "spec.suspend")]);
-    const place = { holder, parent, lineage, destination };
+    const place = { resource, parent, lineage, destination };
     const outcome = outcomeOf(object, result, base?.apps.get(id));
     return {
       id,
@@ -130,7 +130,7 @@ export async function walk(
     for (const parent of level) {
       apps.set(parent.id, parent);
       for (const own of parent.objects.filter(({ object }) => appKindOf(object)).map(readable)) {
-        const child = { holder: parent.holder ? own : recipes.deployedVersionOf(own), parent };
+        const child = { resource: parent.resource ? own : recipes.deployedVersionOf(own), parent };
         const id = idOf(child, seen);
         addToGroup(childIds, parent.id, id);
         if (seen.has(id)) continue;

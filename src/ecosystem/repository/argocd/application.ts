@@ -30,7 +30,7 @@ import { type AppSource, ARGO_NAMESPACE, remoteOfSource, sourcesOf } from "./sou
 
 /** Files beside the manifests may override the source's settings. */
 async function withOverrides(at: AppSource): Promise<AppSource> {
-  const files = ["", `-${at.holder.metadata.name}`].map((name) =>
+  const files = ["", `-${at.resource.metadata.name}`].map((name) =>
     joined(at.path, `.argocd-source${name}.yaml`),
   );
   const { value: overrides = [] } = await valuesInFiles(files, true, at);
@@ -57,14 +57,14 @@ async function folderRecipe(written: AppSource, revision: Revision): Promise<Rec
 }
 
 async function sourceRecipe(
-  holder: RawObject,
+  resource: RawObject,
   source: Fields,
   revision: Revision,
 ): Promise<Recipe> {
   const [url = "", name, version] = ["repoURL", "chart", "targetRevision"].map((each) =>
     textAt(source, each),
   );
-  const at = { holder, source, tree: revision.tree, path: joined(textAt(source, "path") ?? ".") };
+  const at = { resource, source, tree: revision.tree, path: joined(textAt(source, "path") ?? ".") };
   if (name) {
     const chart = {
       kind: "repository",
@@ -85,16 +85,16 @@ async function sourceRecipe(
       file.startsWith("$") || isWithin(joined("chart", file), "chart");
     if (textsAt(source, "helm.valueFiles").every(isInChart)) return helmRecipe(chart, at, revision);
   }
-  const settings = [source, textAt(holder, "spec.destination.namespace")];
+  const settings = [source, textAt(resource, "spec.destination.namespace")];
   return remoteRecipe(remote, settings, revision, (tree) =>
     folderRecipe({ ...at, tree }, revision),
   );
 }
 
-function tracked(manifest: Manifest, holder: RawObject): Manifest {
-  const { name, namespace } = holder.metadata;
+function tracked(manifest: Manifest, resource: RawObject): Manifest {
+  const { name, namespace } = resource.metadata;
   const object = marked(manifest.object, {
-    namespace: textAt(holder, "spec.destination.namespace"),
+    namespace: textAt(resource, "spec.destination.namespace"),
   });
   const app = namespace === ARGO_NAMESPACE ? name : `${namespace}_${name}`;
   const id = `${app}:${groupOf(object.apiVersion)}/${object.kind}:${object.metadata.namespace ?? ""}/${object.metadata.name}`;
@@ -106,15 +106,15 @@ function tracked(manifest: Manifest, holder: RawObject): Manifest {
 }
 
 export async function applicationRecipe(
-  { object: holder }: Manifest,
+  { object: resource }: Manifest,
   revision: Revision,
 ): Promise<Recipe> {
-  const spec = mapAt(holder, "spec");
+  const spec = mapAt(resource, "spec");
   const sources = sourcesOf(spec).filter((each) => !each.ref || each.path || each.chart);
   if (sourcesOf(spec).length === 0)
     return failedRecipe(failed("invalid", "it has no source").failure, spec);
   const recipes = await Promise.all(
-    sources.map((source) => sourceRecipe(holder, source, revision)),
+    sources.map((source) => sourceRecipe(resource, source, revision)),
   );
   const own = sources.find(
     (each) => !each.chart && !remoteOfSource(each, joined(textAt(each, "path") ?? "."), revision),
@@ -139,7 +139,7 @@ export async function applicationRecipe(
       own
         ? [
             [
-              keyOf(holder),
+              keyOf(resource),
               { url: textAt(own, "repoURL") ?? "", name: textAt(own, "targetRevision") ?? "" },
             ],
           ]
@@ -153,12 +153,12 @@ export async function applicationRecipe(
       if (all.failure && results.every(({ failure }) => failure)) return all;
       const objects = results
         .flatMap(({ value }) => value?.objects ?? [])
-        .map((each) => tracked(each, holder));
+        .map((each) => tracked(each, resource));
       const gaps = results.flatMap(({ value, failure }, index) =>
         failure
           ? {
               ...failure,
-              part: `source ${index + 1} of ${appName(holder)}`,
+              part: `source ${index + 1} of ${appName(resource)}`,
               hash: recipes[index]?.hash,
               isFatal: true,
             }

@@ -28,7 +28,7 @@ async function filesOf({ source, tree, path }: AppSource): Promise<string[] | un
 }
 
 export async function directoryRecipe(at: AppSource): Promise<Recipe> {
-  const { holder, source, tree, path } = at;
+  const { resource, source, tree, path } = at;
   const files = await filesOf(at);
   if (!files) {
     const { failure } = failed("refused", "its pattern has too many wildcards");
@@ -43,7 +43,7 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
     source.directory,
     paths.map((each) => tree.hash(each)),
   );
-  const [part, reason] = [`the Jsonnet of ${appName(holder)}`, "Stowage does not evaluate Jsonnet"];
+  const [part, reason] = [`the Jsonnet of ${appName(resource)}`, "Stowage does not evaluate Jsonnet"];
   const gap: Gap = { kind: "refused", part, reason, hash, isFatal: true };
   return {
     ...recipe,

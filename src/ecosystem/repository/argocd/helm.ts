@@ -10,11 +10,11 @@ import { globMatcher } from "../globs.ts";
 import { fixedPart, joined } from "../paths.ts";
 import { type AppSource, remoteOfSource, sourcesOf } from "./sources.ts";
 
-function withEnvironment(text: string, { holder, source }: AppSource): string {
+function withEnvironment(text: string, { resource, source }: AppSource): string {
   const known = new Map([
-    ["NAME", holder.metadata.name],
-    ["NAMESPACE", textAt(holder, "spec.destination.namespace")],
-    ["PROJECT_NAME", textAt(holder, "spec.project")],
+    ["NAME", resource.metadata.name],
+    ["NAMESPACE", textAt(resource, "spec.destination.namespace")],
+    ["PROJECT_NAME", textAt(resource, "spec.project")],
     ["SOURCE_PATH", textAt(source, "path")],
     ["SOURCE_REPO_URL", textAt(source, "repoURL")],
     ["SOURCE_TARGET_REVISION", textAt(source, "targetRevision")],
@@ -38,7 +38,7 @@ async function fileOf(
 ): Promise<Attempt<FileAt>> {
   if (written.includes("://")) return failed("refused", "one of its values files is a URL");
   const [, name, rest = ""] = /^\$([^/]+)\/(.*)/.exec(written) ?? [];
-  const other = name && sourcesOf(mapAt(at.holder, "spec")).find(({ ref }) => ref === name);
+  const other = name && sourcesOf(mapAt(at.resource, "spec")).find(({ ref }) => ref === name);
   const path = joined(
     other || written.startsWith("/") ? "." : at.path,
     withEnvironment(other ? rest : written, at),
@@ -109,7 +109,7 @@ export async function helmRecipe(
   at: AppSource,
   revision: Revision,
 ): Promise<Recipe> {
-  const { holder, source, tree } = at;
+  const { resource, source, tree } = at;
   const helm = mapAt(source, "helm");
   const files = textsAt(helm, "valueFiles");
   const isInDownload = (file: string): boolean => chart.kind !== "tree" && !/^\$|:\/\//.test(file);
@@ -128,9 +128,9 @@ export async function helmRecipe(
   }
   const request = {
     chart,
-    releaseName: textAt(helm, "releaseName") ?? holder.metadata.name,
+    releaseName: textAt(helm, "releaseName") ?? resource.metadata.name,
     namespace:
-      textAt(helm, "namespace") ?? textAt(holder, "spec.destination.namespace") ?? "default",
+      textAt(helm, "namespace") ?? textAt(resource, "spec.destination.namespace") ?? "default",
     valuesFiles: files.filter(isInDownload),
     ignoreMissingValuesFiles: isSet(helm, "ignoreMissingValueFiles"),
     values: values.value,

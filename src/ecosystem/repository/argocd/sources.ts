@@ -47,7 +47,7 @@ export function remoteOfSource(
 
 /** One of an Application's sources, and where its files are. */
 export interface AppSource {
-  readonly holder: RawObject;
+  readonly resource: RawObject;
   readonly source: Fields;
   readonly tree: FileTree;
   readonly path: string;

@@ -20,9 +20,9 @@ import { unknownValues, valuesOf } from "./values.ts";
 
 const MAX_RELEASE_NAME = 53;
 
-function releaseNameOf(holder: RawObject): string {
-  const parts = [textAt(holder, "spec.targetNamespace"), holder.metadata.name];
-  const name = textAt(holder, "spec.releaseName") ?? parts.filter(Boolean).join("-");
+function releaseNameOf(resource: RawObject): string {
+  const parts = [textAt(resource, "spec.targetNamespace"), resource.metadata.name];
+  const name = textAt(resource, "spec.releaseName") ?? parts.filter(Boolean).join("-");
   if (name.length <= MAX_RELEASE_NAME) return name;
   return `${name.slice(0, 40)}-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
 }
@@ -79,12 +79,12 @@ function chartIn(spec: Fields | undefined, user: RawObject, revision: Revision):
   };
 }
 
-function chartOf(holder: RawObject, revision: Revision): Attempt<Chart> {
-  const ref = mapAt(holder, "spec.chartRef");
-  if (!ref) return chartIn(mapAt(holder, "spec.chart.spec"), holder, revision);
+function chartOf(resource: RawObject, revision: Revision): Attempt<Chart> {
+  const ref = mapAt(resource, "spec.chartRef");
+  if (!ref) return chartIn(mapAt(resource, "spec.chart.spec"), resource, revision);
   if (ref.kind === "ExternalArtifact")
-    return chartIn({ chart: ".", sourceRef: ref }, holder, revision);
-  const { value: source, failure } = sourceOf(ref, holder, revision);
+    return chartIn({ chart: ".", sourceRef: ref }, resource, revision);
+  const { value: source, failure } = sourceOf(ref, resource, revision);
   if (failure) return { failure };
   const { object } = source;
   if (object.kind === "OCIRepository") {
@@ -111,9 +111,9 @@ async function postRendered(
 }
 
 export async function helmReleaseRecipe(manifest: Manifest, revision: Revision): Promise<Recipe> {
-  const holder = manifest.object;
-  const settings = withoutTiming(mapAt(holder, "spec"));
-  const [chart, read] = [chartOf(holder, revision), valuesOf(holder, revision)];
+  const resource = manifest.object;
+  const settings = withoutTiming(mapAt(resource, "spec"));
+  const [chart, read] = [chartOf(resource, revision), valuesOf(resource, revision)];
   if (chart.failure) return failedRecipe(chart.failure, settings);
   if (read.failure) return failedRecipe(read.failure, settings);
   const { uses: sources, outerFiles = [], ...source } = chart.value;
@@ -127,10 +127,10 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
     ? [manifest, ...uses].map((each) => each.variables).find(isMap)
     : undefined;
   const namespace =
-    textAt(holder, "spec.targetNamespace") ?? holder.metadata.namespace ?? "default";
+    textAt(resource, "spec.targetNamespace") ?? resource.metadata.namespace ?? "default";
   const request: ChartRequest = {
     ...source,
-    releaseName: releaseNameOf(holder),
+    releaseName: releaseNameOf(resource),
     namespace,
     values,
     set: read.value.set,
@@ -138,10 +138,10 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
       read.value.hasStandIns ||
       variables !== undefined ||
       isEncrypted(JSON.stringify(values)) ||
-      isSet(holder, "spec.upgrade.disableSchemaValidation"),
+      isSet(resource, "spec.upgrade.disableSchemaValidation"),
   };
   const build = await chartRecipe(request, revision);
-  const kustomizations = mapsAt(holder, "spec.postRenderers")
+  const kustomizations = mapsAt(resource, "spec.postRenderers")
     .map((each) =>
       edited(
         {},
@@ -149,7 +149,7 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
       ),
     )
     .filter((each) => Object.keys(each).length > 0);
-  const { labels, annotations } = fluxMarks(holder, "helm.toolkit.fluxcd.io");
+  const { labels, annotations } = fluxMarks(resource, "helm.toolkit.fluxcd.io");
   const release = {
     "meta.helm.sh/release-name": request.releaseName,
     "meta.helm.sh/release-namespace": namespace,
@@ -178,7 +178,7 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
           source.chart.kind === "repository" &&
           sources.length === 0 &&
           result.failure.kind !== "invalid";
-        return missing ? withoutRepository(holder) : result;
+        return missing ? withoutRepository(resource) : result;
       }
       const objects = result.value.map(
         (each): Manifest => ({
@@ -188,15 +188,15 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
         }),
       );
       return {
-        value: { ...built.value, objects, gaps: unknownValues(holder, request, read.value) },
+        value: { ...built.value, objects, gaps: unknownValues(resource, request, read.value) },
       };
     },
   };
 }
 
-function withoutRepository(holder: RawObject): Attempt<never> {
+function withoutRepository(resource: RawObject): Attempt<never> {
   const [name, chart] = ["sourceRef.name", "chart"].map((each) =>
-    textAt(holder, `spec.chart.spec.${each}`),
+    textAt(resource, `spec.chart.spec.${each}`),
   );
   return failed(
     "out-of-reach",

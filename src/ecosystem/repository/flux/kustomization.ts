@@ -89,12 +89,12 @@ export function withoutTiming(spec: Fields = {}): Fields {
 
 /** The labels by which Flux knows its objects, over those of `commonMetadata`. */
 export function fluxMarks(
-  holder: RawObject,
+  resource: RawObject,
   group: string,
 ): { labels: Labels; annotations?: Labels } {
-  const { name, namespace = "" } = holder.metadata;
+  const { name, namespace = "" } = resource.metadata;
   const common = (field: string): Labels | undefined =>
-    mapAt(holder, `spec.commonMetadata.${field}`) as Labels | undefined;
+    mapAt(resource, `spec.commonMetadata.${field}`) as Labels | undefined;
   return {
     labels: { ...common("labels"), [`${group}/name`]: name, [`${group}/namespace`]: namespace },
     annotations: common("annotations"),
@@ -102,10 +102,10 @@ export function fluxMarks(
 }
 
 export async function kustomizationRecipe(manifest: Manifest, revision: Revision): Promise<Recipe> {
-  const holder = manifest.object;
-  const spec = mapAt(holder, "spec") ?? {};
+  const resource = manifest.object;
+  const spec = mapAt(resource, "spec") ?? {};
   const path = joined(textAt(spec, "path") ?? ".");
-  const { value: source, failure } = sourcePath(mapAt(spec, "sourceRef"), path, holder, revision);
+  const { value: source, failure } = sourcePath(mapAt(spec, "sourceRef"), path, resource, revision);
   const settings = withoutTiming(spec);
   if (failure) return failedRecipe(failure, settings);
   const recipeIn = (tree: FileTree): Promise<Recipe> => folderRecipe(spec, source, tree, revision);
@@ -113,7 +113,7 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
     ? remoteRecipe(source.remote, settings, revision, recipeIn)
     : await recipeIn(revision.tree);
   const postBuild = postBuildOf(manifest, revision);
-  const marks = fluxMarks(holder, "kustomize.toolkit.fluxcd.io");
+  const marks = fluxMarks(resource, "kustomize.toolkit.fluxcd.io");
   // A variable that a folder never mentions cannot change it.
   const isUsed = ([name]: [string, string]): boolean =>
     build.isOpaque === true || build.text.includes(name);
@@ -134,7 +134,7 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
         const applied = afterPostBuild(each, postBuild);
         return { ...applied, object: marked(applied.object, marks) };
       });
-      return { value: { objects, gaps: encryptedStorage(holder, objects, postBuild) } };
+      return { value: { objects, gaps: encryptedStorage(resource, objects, postBuild) } };
     },
   };
 }

@@ -22,10 +22,10 @@ export interface Values {
 
 const storageWords = /storage|persist|volume|pvc|claim|size|nameOverride|replica/i;
 
-export function valuesOf(holder: RawObject, revision: Revision): Attempt<Values> {
+export function valuesOf(resource: RawObject, revision: Revision): Attempt<Values> {
   const result: Values = { values: [], set: [], uses: [], unknown: new Map(), hasStandIns: false };
-  const { namespace } = holder.metadata;
-  for (const ref of mapsAt(holder, "spec.valuesFrom")) {
+  const { namespace } = resource.metadata;
+  for (const ref of mapsAt(resource, "spec.valuesFrom")) {
     const [kind = "", name = "", target] = ["kind", "name", "targetPath"].map((each) =>
       textAt(ref, each),
     );
@@ -55,7 +55,7 @@ export function valuesOf(holder: RawObject, revision: Revision): Attempt<Values>
       result.values.push(...documents.map(({ value }) => value).filter(isMap));
     }
   }
-  result.values.push(mapAt(holder, "spec.values") ?? {});
+  result.values.push(mapAt(resource, "spec.values") ?? {});
   return { value: result };
 }
 
@@ -69,7 +69,7 @@ export function tellingValues(values: unknown): unknown[] {
 }
 
 export function unknownValues(
-  holder: RawObject,
+  resource: RawObject,
   request: ChartRequest,
   { unknown }: Values,
 ): Gap[] {
@@ -78,7 +78,7 @@ export function unknownValues(
   return [
     {
       kind: "refused",
-      part: `some values of ${appName(holder)}`,
+      part: `some values of ${appName(resource)}`,
       reason: `they are in ${[...unknown.keys()].join(" and ")}, which is encrypted or not in the repository`,
       fix: "keep the values that set storage in spec.values, and give each secret one a targetPath",
       lacks: [...unknown.keys()].join(),

@@ -22,9 +22,9 @@ export interface PostBuild {
 }
 
 /** A later source wins over an earlier one, and `substitute` over them all. */
-export function postBuildOf(holder: Manifest, revision: Revision): PostBuild {
-  const postBuild = mapAt(holder.object, "spec.postBuild");
-  const { namespace } = holder.object.metadata;
+export function postBuildOf(resource: Manifest, revision: Revision): PostBuild {
+  const postBuild = mapAt(resource.object, "spec.postBuild");
+  const { namespace } = resource.object.metadata;
   const refs = mapsAt(postBuild, "substituteFrom");
   const uses = refs.flatMap(
     (ref) => revision.find(textAt(ref, "kind") ?? "", namespace, textAt(ref, "name") ?? "") ?? [],
@@ -36,7 +36,7 @@ export function postBuildOf(holder: Manifest, revision: Revision): PostBuild {
     ]),
   ];
   // A value may itself lack a variable of the Kustomization above.
-  const mayLackOne = [holder, ...uses].some(({ variables }) => isMap(variables));
+  const mayLackOne = [resource, ...uses].some(({ variables }) => isMap(variables));
   const known = all.filter(
     ([, value]) => !isEncrypted(value) && !(mayLackOne && value.includes("${")),
   );
@@ -68,7 +68,7 @@ export function afterPostBuild(manifest: Manifest, { variables, isComplete }: Po
 
 /** A manifest's text stays the same when an encrypted variable changes, so only the ciphertext tells. */
 export function encryptedStorage(
-  holder: RawObject,
+  resource: RawObject,
   objects: readonly Manifest[],
   { encrypted }: PostBuild,
 ): Gap[] {
@@ -85,7 +85,7 @@ export function encryptedStorage(
   return [
     {
       kind: "refused",
-      part: `the storage of ${appName(holder)}`,
+      part: `the storage of ${appName(resource)}`,
       reason: `it depends on ${listed(names.map((name) => `\${${name}}`))}, and Stowage decrypts nothing`,
       fix: `add ${names.map((name) => `--var ${name}=VALUE`).join(" ")}`,
       hash: hashOf(names.map((name) => encrypted[name])),

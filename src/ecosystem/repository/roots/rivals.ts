@@ -20,13 +20,13 @@ function rivalsIn({ apps }: Deployed, isCompared: (app: App) => boolean): string
   // An app may well deploy its own version of what was applied by hand.
   const groups = grouped(
     all,
-    ({ object, app }) => `${!app.holder} ${app.destination} ${keyOf(object)}`,
+    ({ object, app }) => `${!app.resource} ${app.destination} ${keyOf(object)}`,
   );
   const rivals = groups.filter(([first, ...others]) =>
     others.some(
       ({ object, app, entry }) =>
         entry !== first.entry &&
-        (!app.holder || !isDeepStrictEqual(object.spec, first.object.spec)),
+        (!app.resource || !isDeepStrictEqual(object.spec, first.object.spec)),
     ),
   );
   return rivals.flat().map(({ entry }) => entry);
@@ -34,7 +34,7 @@ function rivalsIn({ apps }: Deployed, isCompared: (app: App) => boolean): string
 
 /** The ids of such entries. If the change itself makes two apps deploy one claim, that is for the plan to judge. */
 export function rivalEntries(head: Deployed, base: Deployed | undefined): string[] {
-  return [...rivalsIn(base ?? head, () => true), ...rivalsIn(head, ({ holder }) => !holder)];
+  return [...rivalsIn(base ?? head, () => true), ...rivalsIn(head, ({ resource }) => !resource)];
 }
 
 /** A root for each folder of rivals, or for each rival if they share one. Entries in none of those folders are in every root. */

@@ -31,7 +31,7 @@ export interface Candidate {
 export interface Bootstrap {
   readonly kind: "bootstrap";
   readonly path: string;
-  readonly holder: Manifest;
+  readonly resource: Manifest;
 }
 
 export interface Survey {
@@ -138,7 +138,7 @@ function operatorBootstrap({ object, source }: Manifest): Bootstrap | [] {
     metadata: { name: BOOTSTRAP, namespace: BOOTSTRAP },
     spec: { path, prune: true, sourceRef: { kind: "GitRepository", name: BOOTSTRAP } },
   };
-  return { kind: "bootstrap", path, holder: { object: made, source } };
+  return { kind: "bootstrap", path, resource: { object: made, source } };
 }
 
 /** `free` are the candidates that no other deploys. */
@@ -153,14 +153,14 @@ function bootstrapsIn(
       ? candidates.some((each) => each.path === path && each.reads.includes(file))
       : isWithin(file, path);
   const selfSynced = free.flatMap(({ kind, apps: own, deploys }) =>
-    own.flatMap((holder): Bootstrap | [] => {
+    own.flatMap((resource): Bootstrap | [] => {
       const [use] =
-        kind === "file" && holder.object.kind === "Kustomization"
-          ? folderUses(holder, written)
+        kind === "file" && resource.object.kind === "Kustomization"
+          ? folderUses(resource, written)
           : [];
       const isOwn = use && deploys.some(({ path, url }) => path === use.path && url === use.url);
-      return isOwn && isBuiltFrom(holder.file, use.path)
-        ? { kind: "bootstrap", path: use.path, holder }
+      return isOwn && isBuiltFrom(resource.file, use.path)
+        ? { kind: "bootstrap", path: use.path, resource }
         : [];
     }),
   );
