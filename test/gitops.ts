@@ -97,7 +97,7 @@ export async function tryPlan(
   change?: Files,
   options: Options = {},
 ): Promise<Report | undefined> {
-  const { remotes = [URL], paths = ["."], settings = {}, complete, rendersAll } = options;
+  const { remotes = [URL], paths = ["."], settings = {} } = options;
   const checkout = {
     head: memoryTree(textsOf({ ...files, ...change })),
     base: change && memoryTree(textsOf(files)),
@@ -105,8 +105,7 @@ export async function tryPlan(
   };
   const renderer = createRenderer({ offline: true, ...options.renderer });
   try {
-    return (await planRepository({ checkout, renderer, paths, settings, complete, rendersAll }))
-      ?.report;
+    return (await planRepository({ ...options, checkout, renderer, paths, settings }))?.report;
   } finally {
     await renderer.close();
   }

@@ -81,7 +81,23 @@ export type ChartSource =
   | { readonly kind: "oci"; readonly url: string; readonly ref?: RemoteRef }
   | { readonly kind: "git"; readonly url: string; readonly ref?: RemoteRef; readonly path: string };
 
-export interface ChartRequest {
+/** What a chart knows of the cluster, as `.Capabilities`. */
+export interface Capabilities {
+  readonly kubernetesVersion?: string;
+  /** Such as `apps/v1` and `apps/v1/Deployment`, beside those that Helm knows by itself. */
+  readonly apiVersions?: readonly string[];
+}
+
+/** What is set for one chart wins over what the cluster has. */
+export function withCapabilities(request: ChartRequest, cluster: Capabilities = {}): ChartRequest {
+  return {
+    ...request,
+    kubernetesVersion: request.kubernetesVersion ?? cluster.kubernetesVersion,
+    apiVersions: request.apiVersions?.length ? request.apiVersions : cluster.apiVersions,
+  };
+}
+
+export interface ChartRequest extends Capabilities {
   readonly chart: ChartSource;
   readonly releaseName: string;
   readonly namespace: string;
@@ -98,8 +114,6 @@ export interface ChartRequest {
     readonly value: string;
     readonly isString?: boolean;
   }[];
-  readonly kubernetesVersion?: string;
-  readonly apiVersions?: readonly string[];
   readonly skipSchemaValidation?: boolean;
 }
 
@@ -109,8 +123,8 @@ export interface KustomizeRequest extends TreePath {
    * edit or generate it. Its paths are relative to the folder.
    */
   readonly edit?: (written: Fields | undefined) => Fields;
-  /** Whether `helmCharts` are rendered, as with `--enable-helm`. They are by default. */
-  readonly enableHelm?: boolean;
+  /** For its `helmCharts`. */
+  readonly capabilities?: Capabilities;
 }
 
 /** What a render would read, known without running it or downloading anything. */

@@ -1,4 +1,5 @@
 import type { ModelledKind } from "./kinds.ts";
+import { withMetadata } from "./metadata.ts";
 import type { RawObject } from "./objects.ts";
 
 export interface Location {
@@ -28,6 +29,19 @@ export interface Manifest {
   readonly source?: Source;
   /** Where a repository shows it: the variables that Flux substitutes in it, or that it substitutes none. */
   readonly variables?: Readonly<Record<string, string>> | "none";
+  /** A kustomization builds it, so Helm is not what applies it. */
+  readonly isKustomized?: boolean;
+}
+
+/** Whether it came from a cluster. Where a plan is given no state, such objects are its state. */
+export function isStored({ object }: Manifest): boolean {
+  return Boolean(object.metadata.uid);
+}
+
+/** An object that was exported from a cluster, as a manifest to apply. */
+export function withoutUid(manifest: Manifest): Manifest {
+  if (!isStored(manifest)) return manifest;
+  return { ...manifest, object: withMetadata(manifest.object, { uid: undefined }) };
 }
 
 /** One that was read from text. */

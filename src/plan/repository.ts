@@ -1,26 +1,23 @@
 // A plan for each cluster that a repository's Flux or Argo CD deploys to.
-import { UsageError } from "../model/errors.ts";
-import { defaultVersion, nearestVersion } from "../model/release/release.ts";
-import type { Checkout, Renderer } from "../model/renderer.ts";
+import { appKindOf, eachVersion } from "../ecosystem/repository/app.ts";
+import { isAtPaths } from "../ecosystem/repository/apps-at.ts";
+import { type ChangedFiles, changedFiles } from "../ecosystem/repository/changed-files.ts";
+import { type ClusterChange, clustersOf } from "../ecosystem/repository/clusters.ts";
+import { appsOf, type FollowedRoot, followRepository } from "../ecosystem/repository/follow.ts";
+import { endedSyncOf, loopsOf, unseenOf } from "../ecosystem/repository/gaps.ts";
+import { Locator } from "../ecosystem/repository/locations.ts";
+import { isWithin } from "../ecosystem/repository/paths.ts";
+import type { Capabilities, Checkout, Renderer } from "../model/renderer.ts";
 import { counted, listed } from "../model/text.ts";
+import { type ClusterChoice, chosenClusters } from "./input/chosen-clusters.ts";
+import { undeployed } from "./input/undeployed.ts";
 import { mergedPlans } from "./merged-plans.ts";
 import type { PlanInput, PlanSettings, UnreadInput } from "./options.ts";
 import type { Assumption, PlanResult, ReportedApp } from "./report.ts";
 import { runPlan } from "./run.ts";
 import { hasDisruption } from "./simulate.ts";
-import { appKindOf, eachVersion } from "../ecosystem/repository/app.ts";
-import { type ClusterChange, clustersOf } from "../ecosystem/repository/clusters.ts";
-import { type FollowedRoot, followRepository } from "../ecosystem/repository/follow.ts";
-import {
-  changedFiles,
-  endedSyncOf,
-  loopsOf,
-  undeployedFiles,
-  unseenOf,
-} from "../ecosystem/repository/gaps.ts";
-import { Locator } from "../ecosystem/repository/locations.ts";
 
-export interface RepositoryPlan {
+export interface RepositoryPlan extends ClusterChoice {
   readonly checkout: Checkout;
   readonly renderer: Renderer;
   /** Relative to the repository's root, which is `.`. */
@@ -28,8 +25,7 @@ export interface RepositoryPlan {
   readonly settings: PlanSettings;
   /** Render also the apps that the change cannot affect. */
   readonly rendersAll?: boolean;
-  /** The release that a dump shows, for which charts are rendered unless a setting names one. */
-  readonly serverVersion?: string;
+  readonly capabilities?: Capabilities;
   /** Adds the state to one cluster's input. Absent if there is none. */
   readonly complete?: (input: PlanInput) => Promise<PlanInput>;
 }
@@ -87,19 +83,6 @@ async function planCluster(
   return { ...result, report };
 }
 
-/** A state is of one cluster, and says nothing true of another. */
-function refuseSeveral(clusters: readonly Cluster[]): void {
-  if (clusters.length < 2) return;
-  const names = listed(
-    clusters.map(({ name }) => name),
-    5,
-  );
-  throw new UsageError(
-    `--cluster and --state show one cluster, but the repository deploys to ${clusters.length}: ${names}`,
-    "give the folder that has only that cluster's roots",
-  );
-}
-
 /** A cluster that holds only apps for other clusters has no storage to speak of. */
 function isHub({ destination, apply, previous = [], unread, apps }: Cluster): boolean {
   const hasOnlyApps = [...apply, ...previous].every(
@@ -113,69 +96,69 @@ function isHub({ destination, apply, previous = [], unread, apps }: Cluster): bo
   );
 }
 
-function hasApps({ head, base }: FollowedRoot): boolean {
-  const apps = [...head.apps.values(), ...(base?.apps.values() ?? [])];
-  return apps.some(
+function hasApps(root: FollowedRoot): boolean {
+  return appsOf(root).some(
     ({ resource, recipe, result }) => resource || (result?.failure && !recipe.remoteText),
   );
 }
 
-/** The release of Kubernetes that charts are rendered for. */
-export function versionForCharts(settings: PlanSettings, serverVersion = ""): string {
-  return (
-    nearestVersion(settings.upgradeTo ?? settings.kubernetesVersion ?? serverVersion) ??
-    defaultVersion
-  );
+/** Those that the paths are about. */
+function clustersFrom(
+  root: FollowedRoot,
+  isOnlyRoot: boolean,
+  changed: ChangedFiles,
+  { checkout, paths, complete }: RepositoryPlan,
+): Cluster[] {
+  const known = { hasBase: checkout.base !== undefined, hasState: complete !== undefined };
+  const all = clustersOf(root).map((change): Cluster => {
+    const { destination, apps } = change;
+    const folder = isOnlyRoot && destination ? "" : checkout.head.nameOf(root.name) || ".";
+    const unread = apps.flatMap((each) => unseenOf(each, changed, known));
+    if (destination === undefined) unread.push(...endedSyncOf(root));
+    return { ...change, name: [folder, destination].filter(Boolean).join(" to "), unread };
+  });
+  if (all.length === 1) return all;
+  const clusters = all.filter((each) => !isHub(each));
+  if (root.isInPaths) return clusters;
+  const isPicked = isAtPaths(root, paths, checkout);
+  const picked = clusters.filter(({ apps }) => apps.flatMap(eachVersion).some(isPicked));
+  return picked.length > 0 ? picked : clusters;
+}
+
+function otherClustersLine(all: readonly Cluster[], chosen: readonly Cluster[]): Assumption[] {
+  const names = all.filter((each) => !chosen.includes(each)).map(({ name }) => name);
+  const message = `what the change does to ${listed(names)} is planned in another run`;
+  return names.length > 0 ? [{ code: "other-clusters", message }] : [];
 }
 
 /** Undefined if no Flux or Argo CD starts at or below the paths. */
 export async function planRepository(plan: RepositoryPlan): Promise<PlanResult | undefined> {
-  const { checkout, renderer, paths, settings, complete } = plan;
-  const kubernetesVersion = versionForCharts(settings, plan.serverVersion);
-  const rendersAll = plan.rendersAll ?? hasDisruption(settings);
-  const { roots, assumedUrls } = await followRepository({
-    checkout,
-    renderer,
-    paths,
-    variables: settings.var,
-    kubernetesVersion,
-    rendersAll,
-  });
+  const { checkout, paths, settings, complete, rendersAll = hasDisruption(settings) } = plan;
+  const followed = await followRepository({ ...plan, variables: settings.var, rendersAll });
+  const { roots, assumedUrls } = followed;
   if (!roots.some(hasApps)) return undefined;
 
   const changed = await changedFiles(checkout, roots);
-  const known = { hasBase: checkout.base !== undefined, hasState: complete !== undefined };
-  const clusters: Cluster[] = [];
-  for (const root of roots) {
-    const all = clustersOf(root).map((change): Cluster => {
-      const { destination, apps } = change;
-      const name =
-        destination && roots.length === 1
-          ? destination
-          : [checkout.head.nameOf(root.name) || ".", destination].filter(Boolean).join(" to ");
-      const unread = apps.flatMap((each) => unseenOf(each, changed, known));
-      if (destination === undefined) unread.push(...endedSyncOf(root));
-      return { ...change, name, unread };
-    });
-    clusters.push(...all.filter((each) => all.length === 1 || !isHub(each)));
-  }
+  const all = roots.flatMap((root) => clustersFrom(root, roots.length === 1, changed, plan));
+  const clusters = chosenClusters(all, plan, complete !== undefined);
+  const inPaths = changed.unread.filter((file) => paths.some((path) => isWithin(file, path)));
+  const { unread, assumptions } = await undeployed(inPaths, followed, checkout);
   const ofRepository = [
     ...roots.flatMap(loopsOf).map((message) => ({ code: "app-loop", message })),
     ...assumedUrls.map((url) => ({
       code: "own-repository",
       message: `${url} is this repository, though no Git remote has that URL`,
     })),
-    ...undeployedFiles(changed, checkout, paths).map((message) => ({
-      code: "not-deployed",
-      message,
-    })),
+    ...assumptions,
+    ...otherClustersLine(all, clusters),
   ];
-  if (complete) refuseSeveral(clusters);
   const plans = [];
-  for (const [index, cluster] of clusters.entries())
-    plans.push({
-      name: cluster.name,
-      result: await planCluster(cluster, plan, index === 0 ? ofRepository : []),
-    });
+  for (const [index, cluster] of clusters.entries()) {
+    // What is true of the whole repository is said once, with the first cluster.
+    const result = await (index === 0
+      ? planCluster({ ...cluster, unread: [...cluster.unread, ...unread] }, plan, ofRepository)
+      : planCluster(cluster, plan, []));
+    plans.push({ name: cluster.name, result });
+  }
   return mergedPlans(plans);
 }

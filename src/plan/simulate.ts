@@ -65,6 +65,11 @@ export async function loadCluster(
     manifests: manifests.map(decodeManifest),
     stored: (object) => cluster.loaded.get(kindOf(object), idOf(object)),
     argo: objects.argo,
+    kustomized: new Set(
+      [...objects.manifests.previous, ...objects.manifests.apply]
+        .filter(({ isKustomized }) => isKustomized)
+        .map(({ object }) => keyOf(object)),
+    ),
   });
   for (const claim of cluster.store.count("PersistentVolume") > 0 ? manifests : []) {
     if (is("PersistentVolumeClaim", claim))

@@ -2,7 +2,7 @@ import { customKinds } from "../ecosystem/custom-kinds.ts";
 import { InputError, UsageError } from "../model/errors.ts";
 import { kindOf } from "../model/kinds.ts";
 import { withMetadata } from "../model/metadata.ts";
-import type { Manifest } from "../model/source.ts";
+import { isStored } from "../model/source.ts";
 import type { ApiConnectOptions } from "../io/api/connection.ts";
 import { readState } from "../io/bundles/read.ts";
 import { isBundle } from "../io/bundles/recognise.ts";
@@ -29,8 +29,6 @@ export interface LoadedSources {
   /** Files in folders that hold no Kubernetes object. */
   readonly skipped: readonly string[];
 }
-
-const isStored = ({ object }: Manifest): boolean => Boolean(object.metadata.uid);
 
 async function readAll(
   paths: readonly string[],

@@ -1,4 +1,5 @@
 // `--base` on plain files, which needs only Git. test/system/render.test.ts has charts and kustomizations.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { repositoryWith } from "../git.ts";
@@ -37,6 +38,31 @@ test("a path that the change removes, or adds, is empty on the other side", asyn
   expect((await plan(repository, ["deploy", "moved.yaml"])).lines).toEqual([
     "data-deleted deploy/data.yaml",
   ]);
+});
+
+test("an object that was exported from a cluster is a manifest like any other", async () => {
+  const exported = (name) =>
+    claim(name).replace("namespace: shop", `namespace: shop, uid: ${name}`);
+  const repository = repositoryWith({ ...deployed, "deploy/old.yaml": exported("old") });
+  expect(await plan(repository)).toMatchObject({ status: 0, lines: [] });
+  repository.write({
+    "deploy/old.yaml": null,
+    "deploy/data.yaml": null,
+    "deploy/new.yaml": exported("new"),
+  });
+  expect((await plan(repository)).lines.sort()).toEqual([
+    "data-deleted deploy/data.yaml",
+    "data-deleted deploy/old.yaml",
+  ]);
+});
+
+test("a dump among the files is neither applied nor pruned", async () => {
+  const dump = readFileSync(join(import.meta.dirname, "../data/dump-1/dump.json"), "utf8");
+  const repository = repositoryWith({ ...deployed, "deploy/dump.json": dump });
+  expect(await plan(repository.write({ "deploy/dump.json": null }))).toMatchObject({
+    status: 0,
+    lines: [],
+  });
 });
 
 test("a folder that the change renames is compared with what it was", async () => {

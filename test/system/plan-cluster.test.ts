@@ -11,7 +11,9 @@ import {
   volume,
 } from "../../src/testing/builders.ts";
 import { folderWith, run } from "../cli/run.ts";
-import { PATIENCE_MS, startControlPlane } from "./control-plane.ts";
+import { repositoryWith } from "../git.ts";
+import { application, textsOf, URL } from "../gitops.ts";
+import { PATIENCE_MS, pathWith, startControlPlane } from "./control-plane.ts";
 
 const ZONE = "topology.kubernetes.io/zone";
 const shop = { namespace: "shop" };
@@ -130,4 +132,48 @@ describe.each(Object.entries(users))("for %s", (_name, user) => {
       object: "persistentvolumeclaim/shop/files",
     });
   });
+});
+
+test("a repository is planned for the context's cluster, with its release and its APIs", async () => {
+  const files = (name) => JSON.stringify({ ...healthy[3], metadata: { name } });
+  const server = await plane.kubectl([
+    "config",
+    "view",
+    "-o",
+    "jsonpath={.clusters[0].cluster.server}",
+  ]);
+  const to = (name, destination) =>
+    application(name, { path: "chart" }, { destination: { ...destination, namespace: "shop" } });
+  const repository = repositoryWith(
+    textsOf({
+      "apps.yaml": [to("here", { server }), to("there", { name: "there" })],
+      "chart/Chart.yaml": "{ apiVersion: v2, name: files, version: 1.0.0 }",
+      "chart/templates/claim.yaml": files("files"),
+    }),
+  );
+  repository.git("remote", "add", "origin", URL);
+  // Helm alone knows no kinds.
+  const api = "{{ .Capabilities.APIVersions.Has `storage.k8s.io/v1/CSINode` }}";
+  repository.write({
+    "chart/templates/claim.yaml": files(`v{{ .Capabilities.KubeVersion.Minor }}-${api}`),
+  });
+  const env = {
+    KUBECONFIG: plane.kubeconfig,
+    PATH: await pathWith("helm"),
+    STOWAGE_CACHE_DIR: folderWith(),
+  };
+  // The cluster's release is also the default, so only a dump of another shows that it is asked.
+  const dump = { ...JSON.parse((await run(["dump"], { env })).stdout), items: [] };
+  const older = JSON.stringify(dump).replace(/v1\.34\.\d+/, "v1.30.0");
+  const state = join(folderWith({ "dump.json": older }), "dump.json");
+  const args = ["plan", ".", "--base", "main", "--cluster", "--state", state, "-o", "json"];
+  const { status, stdout } = await run(args, { env, cwd: repository.root });
+  const { clusters, findings, changes } = JSON.parse(stdout);
+  expect([status, clusters.map(({ name }) => name)]).toEqual([1, [server]]);
+  expect(findings.find(({ code }) => code === "data-deleted")).toMatchObject({
+    severity: "error",
+    object: "persistentvolumeclaim/shop/files",
+    app: "Application argocd/here",
+  });
+  expect(changes.map(({ object }) => object)).toContain("persistentvolumeclaim/shop/v34-true");
 });

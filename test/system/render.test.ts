@@ -371,6 +371,21 @@ describe("stowage plan", () => {
     ]);
   });
 
+  test("a kustomization that no app deploys is not taken for Helm's", async () => {
+    const marked = (name, mark) =>
+      claim(name).replace(`name: ${name}`, `name: ${name}\n  annotations: { ${mark} }`);
+    const repository = repositoryWith({
+      "kustomization.yaml": "resources: [a.yaml, b.yaml]",
+      "a.yaml": marked("a", "helm.sh/resource-policy: keep"),
+      "b.yaml": marked("b", "kustomize.toolkit.fluxcd.io/prune: disabled"),
+    }).write({ "kustomization.yaml": "resources: []" });
+    const { findings } = JSON.parse((await plan(repository, [".", "--base", "main"])).stdout);
+    expect(findings).toMatchObject([
+      { code: "data-deleted", cause: expect.stringMatching(/kubectl prunes it.*pass --deployer/) },
+      { code: "may-be-pruned", object: expect.stringMatching(/\/b$/) },
+    ]);
+  });
+
   test("overlays of one base get a plan each, and one that moves loses nothing", async () => {
     const overlay = (team) => `{ resources: [../base], commonLabels: { team: ${team} } }`;
     const repository = repositoryWith({

@@ -89,6 +89,8 @@ export async function planFrom(given: readonly string[], flags: PlanFlags): Prom
     );
   }
   const { run, warnings } = await planSources({ ...flags, paths, state, previous }, flags);
+  if (flags.destination !== undefined && !run.report.clusters?.some(({ apps }) => apps.length > 0))
+    throw new UsageError("--destination is for a repository, and no Flux or Argo CD starts here");
   warn([...run.gateWarnings, ...warnings]);
   return run;
 }

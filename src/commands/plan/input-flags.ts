@@ -15,6 +15,7 @@ export interface PlanFlags extends ClusterFlags, Omit<PlanSettings, "featureGate
   readonly allowEmpty?: boolean;
   readonly config?: string;
   readonly base?: string;
+  readonly destination?: string;
   readonly values?: readonly string[];
   readonly releaseName?: string;
   readonly chart?: Readonly<Record<string, string>>;
@@ -60,6 +61,7 @@ export function addPlanFlags(command: Command): Command {
         "the previous side is the same paths at the merge base with this Git revision",
       ).conflicts("previous"),
     )
+    .option("--destination <name>", "plan only this one of a repository's clusters")
     .addOption(
       new Option(
         "--deployer <name>",

@@ -29,6 +29,8 @@ export interface DeployerEvidence {
   /** The object as the state had it. */
   readonly stored: (object: KubeObject) => KubeObject | undefined;
   readonly argo: ArgoSettings;
+  /** The objects that a kustomization builds. */
+  readonly kustomized?: ReadonlySet<Key>;
 }
 
 function firstOf(
@@ -101,8 +103,18 @@ export class ObjectDeployers {
     if (shown) return { deployer: shown, isAssumed: false, rivals: [] };
     const likely = firstOf(versions, likelyDeployer);
     // Argo CD applies as kubectl does, and leaves the same annotation.
-    if (!likely || (likely === "kubectl" && this.#usual.deployer === "argocd")) return this.#usual;
+    if (!likely || (likely === "kubectl" && this.#usual.deployer === "argocd"))
+      return this.#usualFor(object, versions);
     return { deployer: likely, isAssumed: false, rivals: [] };
+  }
+
+  /** Where nothing shows a deployer, a kustomization goes by its annotations, or else by `kubectl apply -k`. */
+  #usualFor(object: KubeObject, versions: readonly KubeObject[]): DeployerChoice {
+    const usual = this.#usual;
+    const isGuess = usual.isAssumed && usual.deployer === "helm";
+    if (!isGuess || !this.#evidence.kustomized?.has(keyOf(object))) return usual;
+    const [deployer = "kubectl"] = versions.flatMap(mentionedDeployers);
+    return { ...usual, deployer, rivals: usual.rivals.filter((each) => each !== deployer) };
   }
 
   #shownBy(versions: readonly KubeObject[]): Deployer | undefined {

@@ -6,10 +6,18 @@ import type { RawObject } from "../../model/objects.ts";
 
 export type Path = readonly (string | number)[];
 
-/** Valid in any name, and the same wherever the same variable is used. It shows no ciphertext. */
-export function standInName(kind: "var" | "encrypted", text: string): string {
-  if (kind === "encrypted") return nameFromSeed("encrypted-", text);
-  return `var-${text.toLowerCase().replace(/[^a-z\d]+/g, "-")}`.replace(/-$/, "-x");
+/** Valid in any name, and the same wherever the same variable is used. */
+export function standInName(variable: string): string {
+  return `var-${variable.toLowerCase().replace(/[^a-z\d]+/g, "-")}`.replace(/-$/, "-x");
+}
+
+export function isEncrypted(text: string): boolean {
+  return text.includes("ENC[AES256_GCM,");
+}
+
+/** Each value that sops has encrypted becomes a word that is valid in any name. */
+export function withoutCiphertext(text: string): string {
+  return text.replace(/ENC\[AES256_GCM,[^\]]*\]/g, (each) => nameFromSeed("encrypted-", each));
 }
 
 /** By the end of a field's path. `null` leaves the field to its default. */

@@ -73,7 +73,7 @@ async function mayMatter({ recipe }: App, { isEverywhere, namespaces }: Reach): 
   return remote === undefined || mayReach(remote);
 }
 
-function unrendered(sides: readonly Deployed[]): App[] {
+function notYetRendered(sides: readonly Deployed[]): App[] {
   return sides.flatMap(({ apps }) => [...apps.values()].filter(({ result }) => !result));
 }
 
@@ -83,7 +83,7 @@ export function providers(sides: readonly Deployed[]): string[] {
   const mayProvide = ({ recipe }: App): boolean =>
     /ConfigMap|Secret/i.test(recipe.text) && wanted.some((name) => recipe.text.includes(name));
   return wanted.length > 0
-    ? unrendered(sides)
+    ? notYetRendered(sides)
         .filter(mayProvide)
         .map(({ id }) => id)
     : [];
@@ -91,10 +91,10 @@ export function providers(sides: readonly Deployed[]): string[] {
 
 /** First the apps that change. Once those are rendered, the ones that may share storage with them. */
 export async function affected(base: Deployed, head: Deployed): Promise<string[]> {
-  const rest = unrendered([base, head]);
+  const rest = notYetRendered([base, head]);
   const changed = rest.filter(({ id }) => isChanged(id, base, head));
   if (changed.length > 0) return changed.map(({ id }) => id);
-  const [reach, others] = [reachOf(base, head), unrendered([head])];
+  const [reach, others] = [reachOf(base, head), notYetRendered([head])];
   const matters = await Promise.all(others.map((app) => mayMatter(app, reach)));
   return others.filter((_, index) => matters[index]).map(({ id }) => id);
 }

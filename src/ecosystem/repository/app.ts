@@ -4,7 +4,14 @@ import { idFor, type Key } from "../../model/keys.ts";
 import { groupOf, isNamespaced, type TypeMeta } from "../../model/kinds.ts";
 import { withMetadata } from "../../model/metadata.ts";
 import type { Labels, RawObject } from "../../model/objects.ts";
-import type { Attempt, FileTree, Renderer, RenderFailure, StandIn } from "../../model/renderer.ts";
+import type {
+  Attempt,
+  Capabilities,
+  FileTree,
+  Renderer,
+  RenderFailure,
+  StandIn,
+} from "../../model/renderer.ts";
 import type { Manifest } from "../../model/source.ts";
 import type { Variables } from "../flux/post-build.ts";
 import { mapAt } from "./fields.ts";
@@ -40,7 +47,7 @@ export interface Revision {
   readonly ownUrls: OwnUrls;
   /** From `--var`. */
   readonly variables: Variables;
-  readonly kubernetesVersion?: string;
+  readonly capabilities?: Capabilities;
   /** A source, a ConfigMap or a Secret of the app's cluster, with its variables substituted. */
   find(kind: string, namespace: string | undefined, name: string): Manifest | undefined;
   allOfKind(kind: string): readonly Manifest[];

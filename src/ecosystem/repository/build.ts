@@ -1,12 +1,13 @@
 // Recipes for the three ways in which a deployer turns a folder or a chart into objects.
 import { type Fields, isMap } from "../../model/json.ts";
-import type {
-  Attempt,
-  ChartRequest,
-  FileTree,
-  KustomizeRequest,
-  RemoteSource,
-  Rendering,
+import {
+  type Attempt,
+  type ChartRequest,
+  type FileTree,
+  type KustomizeRequest,
+  type RemoteSource,
+  type Rendering,
+  withCapabilities,
 } from "../../model/renderer.ts";
 import {
   type Contents,
@@ -18,6 +19,7 @@ import {
   textAtPaths,
 } from "./app.ts";
 import { listAt, mapsAt } from "./fields.ts";
+import { isKustomizationFile } from "./paths.ts";
 
 function contentsOf({ value, failure, standIns }: Rendering): Attempt<Contents> {
   return failure ? { failure } : { value: { objects: value, standIns } };
@@ -38,10 +40,10 @@ const remoteInput = /^[ \t]*(-[ \t]+["']?(\w+:\/\/|git@|git::|github\.com\/)|hel
 
 export async function kustomizeRecipe(
   request: KustomizeRequest,
-  { renderer }: Revision,
+  { renderer, capabilities }: Revision,
 ): Promise<Recipe> {
   const { hash, paths } = await renderer.kustomizeInputs(request);
-  const kustomizations = paths.filter((path) => /(^|\/)kustomization(\.ya?ml)?$/i.test(path));
+  const kustomizations = paths.filter(isKustomizationFile);
   const settings = JSON.stringify(request.edit?.({}) ?? {});
   const isRemote = remoteInput.test(await textAtPaths(request.tree, kustomizations));
   return {
@@ -50,13 +52,12 @@ export async function kustomizeRecipe(
     settings,
     text: `${settings}\n${await textAtPaths(request.tree, paths)}`,
     isOpaque: isRemote,
-    render: async () => contentsOf(await renderer.kustomize(request)),
+    render: async () => contentsOf(await renderer.kustomize({ ...request, capabilities })),
   };
 }
 
-export async function chartRecipe(written: ChartRequest, revision: Revision): Promise<Recipe> {
-  const { renderer, tree, kubernetesVersion } = revision;
-  const request = { ...written, kubernetesVersion: written.kubernetesVersion ?? kubernetesVersion };
+export async function chartRecipe(request: ChartRequest, revision: Revision): Promise<Recipe> {
+  const { renderer, tree, capabilities } = revision;
   const { hash, paths } = await renderer.chartInputs(request);
   const { chart, namespace, values, set } = request;
   const settings = JSON.stringify([namespace, values, set]);
@@ -67,7 +68,7 @@ export async function chartRecipe(written: ChartRequest, revision: Revision): Pr
     settings,
     text: `${settings}\n${files}`,
     remoteText: async () => (await renderer.chartText(request)).value,
-    render: async () => contentsOf(await renderer.chart(request)),
+    render: async () => contentsOf(await renderer.chart(withCapabilities(request, capabilities))),
   };
 }
 

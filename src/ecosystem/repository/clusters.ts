@@ -49,7 +49,8 @@ function manifestsOf(apps: readonly App[], destination: string | undefined): Man
   const elsewhere = new Map<string, Manifest>();
   for (const app of apps)
     for (let above: App | undefined = app; above?.resource; above = above.parent)
-      if (above.parent?.destination !== destination) elsewhere.set(above.id, asLocal(above.resource));
+      if (above.parent?.destination !== destination)
+        elsewhere.set(above.id, asLocal(above.resource));
   return [...elsewhere.values(), ...byHand, ...deployed];
 }
 

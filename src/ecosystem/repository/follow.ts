@@ -1,7 +1,8 @@
 // Follows each root of a repository in both revisions, and renders what the change needs.
-import type { Checkout, FileTree, Renderer } from "../../model/renderer.ts";
+import type { Capabilities, Checkout, FileTree, Renderer } from "../../model/renderer.ts";
 import type { Variables } from "../flux/post-build.ts";
 import { affected, providers } from "./affected.ts";
+import type { App } from "./app.ts";
 import { isSet } from "./fields.ts";
 import { isWithin } from "./paths.ts";
 import { Recipes } from "./recipes.ts";
@@ -21,7 +22,7 @@ export interface FollowOptions {
   /** They pick the roots at or below them, or else those that lead to them. */
   readonly paths: readonly string[];
   readonly variables?: Variables;
-  readonly kubernetesVersion?: string;
+  readonly capabilities?: Capabilities;
   /** Render also the apps that the change cannot affect. */
   readonly rendersAll?: boolean;
 }
@@ -33,12 +34,21 @@ export interface FollowedRoot {
   readonly base: Deployed | undefined;
   /** What the base revision has Flux prune by, if the new one keeps its folder but does not say to sync it. */
   readonly endedSync?: Bootstrap;
+  /** Whether it starts at or below the paths. If not, it only leads to them. */
+  readonly isInPaths: boolean;
 }
 
 export interface Followed {
   readonly roots: readonly FollowedRoot[];
   /** The URLs that were taken for this repository though no remote has them. */
   readonly assumedUrls: readonly string[];
+  /** The folders that any app names, even one that is switched off or reads them at a tag. */
+  readonly appFolders: ReadonlySet<string>;
+}
+
+/** Those of both revisions. */
+export function appsOf({ head, base }: FollowedRoot): App[] {
+  return [...head.apps.values(), ...(base?.apps.values() ?? [])];
 }
 
 function endedSyncIn([now, was]: RootPair, tree: FileTree): Bootstrap | undefined {
@@ -50,10 +60,13 @@ function endedSyncIn([now, was]: RootPair, tree: FileTree): Bootstrap | undefine
 async function followRoot(
   [now, was]: RootPair,
   recipes: readonly [head: Recipes, base?: Recipes],
-  rendersAll: boolean,
+  { paths, rendersAll }: FollowOptions,
 ): Promise<FollowedRoot> {
   const endedSync = endedSyncIn([now, was], recipes[0].tree);
-  const root = { name: now.name, endedSync };
+  const isInPaths = [...now.entries, ...was.entries].some((entry) =>
+    paths.some((path) => isWithin(entry.path, path)),
+  );
+  const root = { name: now.name, endedSync, isInPaths };
   const needed = new Set<string>();
   let isAllNeeded = false;
   const isNeeded = (id: string): boolean => isAllNeeded || needed.has(id);
@@ -76,8 +89,8 @@ async function followRoot(
 
 /** The roots whose apps read some of the paths. None unless each path is read. */
 function rootsReading(roots: readonly FollowedRoot[], paths: readonly string[]): FollowedRoot[] {
-  const reads = ({ head, base }: FollowedRoot, path: string): boolean =>
-    [...head.apps.values(), ...(base?.apps.values() ?? [])]
+  const reads = (root: FollowedRoot, path: string): boolean =>
+    appsOf(root)
       .flatMap(({ resource, recipe }) => (resource ? recipe.paths : []))
       .some((read) => isWithin(read, path) || isWithin(path, read));
   if (!paths.every((path) => roots.some((root) => reads(root, path)))) return [];
@@ -85,14 +98,7 @@ function rootsReading(roots: readonly FollowedRoot[], paths: readonly string[]):
 }
 
 export async function followRepository(options: FollowOptions): Promise<Followed> {
-  const {
-    checkout,
-    renderer,
-    paths,
-    variables = {},
-    kubernetesVersion,
-    rendersAll = false,
-  } = options;
+  const { checkout, renderer, paths, variables = {}, capabilities } = options;
   const trees = [checkout.head, checkout.base ?? []].flat();
   const written = await Promise.all(trees.map(readWritten));
   if (
@@ -101,15 +107,15 @@ export async function followRepository(options: FollowOptions): Promise<Followed
         apps.length + charts.length + broken.length + sources.length === 0,
     )
   )
-    return { roots: [], assumedUrls: [] };
+    return { roots: [], assumedUrls: [], appFolders: new Set() };
   const ownUrls = new OwnUrls(checkout.remotes, trees, written.flatMap(urlUses));
   const [head, base] = (await Promise.all(
     written.map((each) => survey(each, renderer, ownUrls)),
   )) as [Survey, Survey?];
   const recipesOf = ({ name }: Root, side: Survey): Recipes =>
-    new Recipes(name, side.written, { renderer, ownUrls, variables, kubernetesVersion });
+    new Recipes(name, side.written, { renderer, ownUrls, variables, capabilities });
   const follow = (pair: RootPair): Promise<FollowedRoot> =>
-    followRoot(pair, [recipesOf(pair[0], head), base && recipesOf(pair[1], base)], rendersAll);
+    followRoot(pair, [recipesOf(pair[0], head), base && recipesOf(pair[1], base)], options);
   const picked = await rootPairs(head, base, paths);
   // A chart or an overlay is best rendered as the apps that use it render it.
   const isForUsers = picked.length === 0 && base !== undefined;
@@ -121,5 +127,7 @@ export async function followRepository(options: FollowOptions): Promise<Followed
   });
   const all = (await Promise.all(followed)).flat();
   const roots = isForUsers ? rootsReading(all, paths) : all;
-  return { roots, assumedUrls: [...ownUrls.assumed].sort() };
+  const candidates = [...head.candidates, ...(base?.candidates ?? [])];
+  const appFolders = new Set(candidates.flatMap(({ deploys }) => deploys.map(({ path }) => path)));
+  return { roots, assumedUrls: [...ownUrls.assumed].sort(), appFolders };
 }

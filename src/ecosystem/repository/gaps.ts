@@ -2,22 +2,14 @@
 import { isSameRemote } from "../../model/git-url.ts";
 import { describe, describeKey, type Key, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import type { Checkout } from "../../model/renderer.ts";
 import type { Location, Manifest } from "../../model/source.ts";
 import { listed } from "../../model/text.ts";
 import { concernsStorage } from "./affected.ts";
 import { type App, appName, type Gap, hashOf, mentionsApps, type Versions } from "./app.ts";
+import type { ChangedFiles } from "./changed-files.ts";
 import { isSet } from "./fields.ts";
 import type { FollowedRoot } from "./follow.ts";
-import {
-  dirname,
-  hasChart,
-  hasKustomization,
-  isHidden,
-  isWithin,
-  looksLikeManifest,
-  upFrom,
-} from "./paths.ts";
+import { isWithin } from "./paths.ts";
 import { hiddenUpgrades } from "./stand-ins.ts";
 import type { Deployed } from "./walk.ts";
 
@@ -30,49 +22,15 @@ export interface Unseen {
   readonly isTouched: boolean;
 }
 
-/** Without a base revision, every file is new. */
-export interface ChangedFiles {
-  readonly all: readonly string[];
-  /** Those that Kubernetes may get, and that no app was seen to read. */
-  readonly unread: readonly string[];
-}
-
-export async function changedFiles(
-  { head, base }: Checkout,
-  roots: readonly FollowedRoot[],
-): Promise<ChangedFiles> {
-  const files = new Set([...head.filesIn("."), ...(base?.filesIn(".") ?? [])]);
-  const all = [...files].filter((file) => !base || head.hash(file) !== base.hash(file));
-  const apps = roots.flatMap((root) => [
-    ...root.head.apps.values(),
-    ...(root.base?.apps.values() ?? []),
-  ]);
-  const read = new Set(apps.flatMap(({ recipe }) => recipe.paths));
-  const unread: string[] = [];
-  for (const file of all) {
-    if (
-      isHidden(file) ||
-      !/\.(ya?ml|json|tpl|jsonnet|libsonnet)$/.test(file) ||
-      upFrom(file).some((path) => read.has(path))
-    )
-      continue;
-    const tree = head.kindOf(file) ? head : (base ?? head);
-    const isBuilt =
-      hasKustomization(tree, dirname(file)) ||
-      upFrom(dirname(file)).some((folder) => hasChart(tree, folder));
-    if (isBuilt || /values/.test(file) || looksLikeManifest((await tree.text(file)).value ?? ""))
-      unread.push(file);
-  }
-  return { all, unread };
-}
-
-/** The Flux Operator's ResourceSet makes objects from templates, and those may be apps. */
-function otherDeployer({ object }: Manifest): Gap[] {
-  if (object.kind !== "ResourceSet" || !mentionsApps(JSON.stringify(object.spec))) return [];
+/** The Flux Operator's ResourceSet makes objects, which may be apps, from templates and from its providers' inputs. */
+function ofResourceSet({ object }: Manifest): Gap[] {
+  const mayMakeApps = object.kind === "ResourceSet" && mentionsApps(JSON.stringify(object.spec));
+  if (!mayMakeApps && object.kind !== "ResourceSetInputProvider") return [];
   const reason = "Stowage does not follow a ResourceSet";
-  return [
-    { kind: "refused", part: appName(object), reason, hash: hashOf(object.spec), folders: ["."] },
-  ];
+  // A set may select its providers by their labels.
+  const hash = hashOf(object.spec, !mayMakeApps && object.metadata.labels);
+  const part = mayMakeApps ? appName(object) : `what is made from ${appName(object)}`;
+  return [{ kind: "refused", part, reason, hash, folders: mayMakeApps ? ["."] : [] }];
 }
 
 function gapsOf(app: App | undefined): Gap[] {
@@ -80,23 +38,19 @@ function gapsOf(app: App | undefined): Gap[] {
   const { value, failure } = app.result;
   const folders = !app.resource || mentionsApps(app.recipe.text) ? ["."] : [];
   const gaps: readonly Gap[] = failure ? [{ ...failure, folders }] : (value.gaps ?? []);
-  return [...gaps, ...app.objects.flatMap(otherDeployer)].map((gap) => ({
+  return [...gaps, ...app.objects.flatMap(ofResourceSet)].map((gap) => ({
     ...gap,
     hash: gap.hash ?? app.hash,
   }));
 }
 
 function whatHappens({ was, now }: Versions, hasBase: boolean): string {
-  return !hasBase
-    ? ""
-    : !was
-      ? "The change adds it. "
-      : !now
-        ? "The change removes it. "
-        : "The change touches it. ";
+  if (!hasBase) return "";
+  if (!was) return "The change adds it. ";
+  return now ? "The change touches it. " : "The change removes it. ";
 }
 
-function unrendered(versions: Versions, changed: ChangedFiles, hasBase: boolean): Unseen[] {
+function renderFailures(versions: Versions, changed: ChangedFiles, hasBase: boolean): Unseen[] {
   const { was, now } = versions;
   const app = (now ?? was) as App;
   const [before, after] = [gapsOf(was), gapsOf(now)];
@@ -205,7 +159,7 @@ export function unseenOf(
   known: { readonly hasBase: boolean; readonly hasState: boolean },
 ): Unseen[] {
   const all = [
-    ...unrendered(versions, changed, known.hasBase),
+    ...renderFailures(versions, changed, known.hasBase),
     ...switchedBranches(versions),
     ...upgradesOf(versions),
     undelivered(versions, known.hasState) ?? [],
@@ -253,18 +207,4 @@ export function loopsOf({ head }: FollowedRoot): string[] {
     const through = rest.length > 0 ? ` through ${listed(rest.map(({ name }) => name))}` : "";
     return `${first.name} deploys itself${through}, and this loop was followed once`;
   });
-}
-
-/** A line for the changed manifests that no root leads to, in case someone applies them by hand. */
-export function undeployedFiles(
-  { unread }: ChangedFiles,
-  { head }: Checkout,
-  paths: readonly string[],
-): string[] {
-  const names = unread
-    .filter((file) => paths.some((path) => isWithin(file, path)))
-    .map((file) => head.nameOf(file));
-  return names.length > 0
-    ? [`no cluster gets ${listed(names)}, since no Flux or Argo CD root leads there`]
-    : [];
 }

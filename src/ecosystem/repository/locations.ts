@@ -129,7 +129,9 @@ export class Locator {
     const { object } = manifest;
     const [now, was = now] = versions;
     const apps = versions.flatMap(withParents);
-    const settings = apps.flatMap(({ resource, recipe }) => [resource ?? [], recipe.uses ?? []].flat());
+    const settings = apps.flatMap(({ resource, recipe }) =>
+      [resource ?? [], recipe.uses ?? []].flat(),
+    );
     const isSame = versions.length > 1 && now?.hash === was?.hash;
     const isWanted = (title: Title): boolean =>
       title.name === undefined ||

@@ -27,6 +27,11 @@ export function isHidden(path: string): boolean {
   return /(^|\/)(\.[^/]|node_modules\/)/.test(path);
 }
 
+/** In a folder whose name says that it is only kept to be read. */
+export function isArchived(path: string): boolean {
+  return /(^|\/)_?(archived?|deprecated|disabled|examples?)(\/|$)/.test(path);
+}
+
 export function isKustomizationFile(path: string): boolean {
   return kustomizationNames.includes(basename(path));
 }

@@ -5,7 +5,7 @@ import { groupOf } from "../../model/kinds.ts";
 import { memoised } from "../../model/memoised.ts";
 import type { RawObject } from "../../model/objects.ts";
 import type { Attempt, FileTree } from "../../model/renderer.ts";
-import type { Manifest } from "../../model/source.ts";
+import { type Manifest, withoutUid } from "../../model/source.ts";
 import {
   type App,
   type AppKind,
@@ -187,7 +187,12 @@ export class Recipes {
     const placed = (result: Attempt<Contents>): Attempt<Contents> =>
       result.failure
         ? result
-        : { value: { ...result.value, objects: result.value.objects.map(withNamespace) } };
+        : {
+            value: {
+              ...result.value,
+              objects: result.value.objects.map(withoutUid).map(withNamespace),
+            },
+          };
     return memoised(this.#results, recipe, () => recipe.render().then(placed));
   }
 

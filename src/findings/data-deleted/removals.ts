@@ -42,7 +42,7 @@ export const removals = {
     const name = deployerName(deployer);
     const command = keepCommand(object, deployer);
     const assumed =
-      isAssumed && ignoredMark
+      isAssumed && (ignoredMark || deployer === "kubectl")
         ? ` (${name} is assumed: if another deploys it, pass --deployer)`
         : "";
     return {

@@ -164,8 +164,11 @@ export class Reader {
 
   /** The resource that serves a kind in an API version, by the server's discovery. */
   async discover(apiVersion: string, kind: string): Promise<DiscoveredResource | undefined> {
-    const discovered = memoised(this.#discovered, apiVersion, () => this.#resourcesOf(apiVersion));
-    return (await discovered).find((resource) => resource.kind === kind);
+    return (await this.resourcesIn(apiVersion)).find((resource) => resource.kind === kind);
+  }
+
+  resourcesIn(apiVersion: string): Promise<DiscoveredResource[]> {
+    return memoised(this.#discovered, apiVersion, () => this.#resourcesOf(apiVersion));
   }
 
   async #resourcesOf(apiVersion: string): Promise<DiscoveredResource[]> {

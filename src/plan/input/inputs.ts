@@ -8,7 +8,7 @@ import { withAnnotations, withMetadata } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { OtherKeys } from "../../model/other-keys.ts";
-import type { Location, Manifest } from "../../model/source.ts";
+import { isStored, type Location, type Manifest } from "../../model/source.ts";
 import { claimIdOf } from "../../model/storage.ts";
 import type { DumpHeader } from "../../model/dump.ts";
 import { hasCompletedBinding } from "../../rules/indexes.ts";
@@ -115,12 +115,10 @@ export function prepareObjects(
   namespace: string,
   unknownValues = new UnknownValues([]),
 ): PlanObjects {
-  const isStored = ({ object }: { readonly object: RawObject }): boolean =>
-    !input.state && Boolean(object.metadata.uid);
   const stateManifests = input.state ?? input.apply.filter(isStored);
   const state = withClaimUids(stateManifests.map((manifest) => storedObject(manifest, namespace)));
   const apply = input.apply
-    .filter((each) => !isStored(each))
+    .filter((each) => input.state || !isStored(each))
     .map((each) => inNamespace(each, namespace));
   const previous = input.previous?.map((each) => inNamespace(each, namespace));
   const manifests = [...(previous ?? []), ...apply];

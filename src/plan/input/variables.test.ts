@@ -87,6 +87,25 @@ describe("a value that is not known", () => {
       expect(await change([claim({ size: was })], [claim({ size: now })])).toEqual(NOT_CHECKED);
   });
 
+  test.each([
+    [secret("a"), secret("b")],
+    ["data", secret("b")],
+    [secret("a"), "data"],
+  ])("in a name may be the same name: %s, then %s", async (was, now) => {
+    const [previous, apply] = [was, now].map((name) => [claim({ name }), app({ claimName: name })]);
+    const report = await plan({ previous, apply });
+    expect(new Set(faults(report).map((each) => each.split(" ")[1]))).toEqual(
+      new Set(["not-checked"]),
+    );
+    expect(report.changes.filter(({ data }) => data)).toEqual([]);
+  });
+
+  test("in the name of a claim that is dropped does not hide the loss", async () => {
+    expect((await change([claim({ name: secret("a") }), app()], [app()])).join()).toContain(
+      "data-deleted",
+    );
+  });
+
   test("raises nothing where it has no bearing on storage", async () => {
     const apply = app({
       image: "${REGISTRY}/app:2",

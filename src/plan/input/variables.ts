@@ -12,6 +12,7 @@ import {
   type Path,
   standInFor,
   standInName,
+  withoutCiphertext,
 } from "../../ecosystem/flux/stand-ins.ts";
 import { decode } from "../../model/decode/decode.ts";
 import { UsageError } from "../../model/errors.ts";
@@ -21,11 +22,11 @@ import { isNamespaced } from "../../model/kinds.ts";
 import { withMetadata } from "../../model/metadata.ts";
 import type { RawObject } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import type { Manifest } from "../../model/source.ts";
+import { isStored, type Manifest } from "../../model/source.ts";
 import type { PlanInput, PlanSettings } from "../options.ts";
+import { type EncryptedNames, encryptedNames } from "./encrypted-names.ts";
 import { fieldSteps, type UnknownValue, UnknownValues } from "./unknown-values.ts";
 
-const ciphertext = /ENC\[AES256_GCM,[^\]]*\]/g;
 /** Fields whose text is some other program's, and may hold that program's variables. */
 const freeText = /^(data|stringData)\.|(^|\.)(command|args|env|annotations)\./;
 const identity = /^(apiVersion|kind|metadata\.name(space)?)$/;
@@ -49,18 +50,22 @@ interface Expansion {
 type Expand = (written: string, isFreeText?: boolean) => Expansion;
 
 /** Where Flux is not known to apply the text, as under another deployer, only the variables that the user gives are replaced. */
-function expanderFor({ object, variables }: Manifest, settings: PlanSettings): Expand {
+function expanderFor(
+  { object, variables }: Manifest,
+  settings: PlanSettings,
+  names?: EncryptedNames,
+): Expand {
   const isOff = variables === "none" || isSubstitutionDisabled(object);
   const deployer = variables ? "flux" : settings.deployer;
   const known = (name: string): string | undefined =>
     (isMap(variables) ? valueOf(variables, name) : undefined) ?? valueOf(settings.var ?? {}, name);
   return (written, isFreeText = false) => {
-    const masked = written.replace(ciphertext, (each) => standInName("encrypted", each));
+    const masked = withoutCiphertext(names?.get(written) ?? written);
     const [missing, defaulted] = [new Set<string>(), new Set<string>()];
     const lookup = (name: string, hasDefault: boolean): string => {
       const value = known(name);
       if (value === undefined) (hasDefault ? defaulted : missing).add(name);
-      return value ?? (hasDefault ? "" : isFreeText ? `\${${name}}` : standInName("var", name));
+      return value ?? (hasDefault ? "" : isFreeText ? `\${${name}}` : standInName(name));
     };
     const isFlux = deployer === "flux" || (deployer === undefined && !isFreeText);
     const ifGiven = (whole: string, name: string): string =>
@@ -127,6 +132,7 @@ function earlierValue(
   const earlier = versions.stored ?? versions.resolved;
   if (subject.side === "previous" || versions.written === written) return earlier;
   const { kind, variables } = subject.expand(written);
+  if (kind === "encrypted") return earlier;
   if (kind !== "default")
     return reference.test(field) && versions.written !== undefined ? undefined : earlier;
   if (typeof versions.written !== "string" || versions.stored === undefined) return undefined;
@@ -216,20 +222,21 @@ export function withVariables(
   settings: PlanSettings,
 ): { readonly input: PlanInput; readonly unknownValues: UnknownValues } {
   checkVariables(settings.var ?? {});
-  const isStored = ({ object }: Manifest): boolean => !input.state && Boolean(object.metadata.uid);
-  const manifests = [...(input.previous ?? []), ...input.apply.filter((each) => !isStored(each))];
+  const isState = (each: Manifest): boolean => !input.state && isStored(each);
+  const manifests = [...(input.previous ?? []), ...input.apply.filter((each) => !isState(each))];
   if (!manifests.some(({ object }) => object.sops || hasPlaceholder(object)))
     return { input, unknownValues: new UnknownValues([]) };
 
   const state = input.state ?? input.apply.filter(isStored);
   const stored = new Map(state.map(({ object }) => [keyOf(object), object]));
   const capacity = largestRequest(manifests, settings);
+  const names = encryptedNames(input.previous ?? [], input.apply);
   const previousVersions = new Map<Key, Versions>();
   const unknowns: UnknownValue[] = [];
   const resolve = (manifest: Manifest, side: UnknownValue["side"]): Manifest => {
     const mayBeFlux = manifest.variables !== undefined || (settings.deployer ?? "flux") === "flux";
     const written = mayBeFlux ? withoutSopsBlock(manifest.object) : manifest.object;
-    const expand = expanderFor(manifest, settings);
+    const expand = expanderFor(manifest, settings, names);
     const key = resolvedKey(written, expand, settings.namespace ?? "default");
     const versions = {
       ...(side === "apply" && previousVersions.get(key)),
@@ -256,6 +263,6 @@ export function withVariables(
     return { ...manifest, object };
   };
   const previous = input.previous?.map((each) => resolve(each, "previous"));
-  const apply = input.apply.map((each) => (isStored(each) ? each : resolve(each, "apply")));
+  const apply = input.apply.map((each) => (isState(each) ? each : resolve(each, "apply")));
   return { input: { ...input, previous, apply }, unknownValues: new UnknownValues(unknowns) };
 }

@@ -6,12 +6,13 @@ import { InputError, UsageError } from "../../../model/errors.ts";
 import { grouped } from "../../../model/groups.ts";
 import { keyOf } from "../../../model/keys.ts";
 import type { RenderFailure } from "../../../model/renderer.ts";
+import { type Manifest, withoutUid } from "../../../model/source.ts";
 import { unreadFiles } from "../../../plan/not-checked/files.ts";
 import type { PlanInput, UnreadInput } from "../../../plan/options.ts";
 import type { Part } from "./parts.ts";
 import type { ChartSettings, PartContent } from "./read-part.ts";
 import { type Pair, paired, type ReadPart, readSides, type Side } from "./sides.ts";
-import { unrendered, upgradesOf } from "./unseen.ts";
+import { renderFailure, upgradesOf } from "./unseen.ts";
 import { unusedValues } from "./unused-values.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -104,6 +105,11 @@ export async function renderPaths(
   const pairs = paired(after, before);
   const locator = workspace.checkout.base && new Locator(workspace.checkout);
   const whole = pairs.filter((pair) => isWhole(pair, after));
+  // Only the flags give a state, or a change could bring one that hides what it deletes.
+  const manifestsOf = (contents: readonly PartContent[]): Manifest[] =>
+    contents.flatMap(({ manifests }) =>
+      workspace.checkout.base ? manifests.map(withoutUid) : manifests,
+    );
   const inputOf = (group: readonly Pair[], unread: readonly UnreadInput[] = []): PlanInput => {
     const [apply, previous] = [contentsOf(group, "head"), contentsOf(group, "base")];
     const passedOver = unreadFiles({
@@ -111,8 +117,8 @@ export async function renderPaths(
       previous: previous.flatMap((each) => each.unread ?? []),
     });
     return {
-      apply: apply.flatMap(({ manifests }) => manifests),
-      previous: base && previous.flatMap(({ manifests }) => manifests),
+      apply: manifestsOf(apply),
+      previous: base && manifestsOf(previous),
       dumps: [],
       unread: [
         ...unread,
@@ -125,7 +131,7 @@ export async function renderPaths(
   const together = whole.filter((pair) => !apart.has(pair));
   const withDefaults = workspace.checkout.base && !head.charts.valuesPaths ? whole : [];
   const unread = [
-    ...pairs.flatMap((pair) => unrendered(pair, base !== undefined)),
+    ...pairs.flatMap((pair) => renderFailure(pair, base !== undefined)),
     ...pairs.flatMap(upgradesOf),
     ...(await unusedValues(withDefaults)),
   ];

@@ -3,7 +3,7 @@ import type { PlanInput } from "../../../plan/options.ts";
 import type { PlanResult } from "../../../plan/report.ts";
 import { planRepository } from "../../../plan/repository.ts";
 import { withCluster } from "../../../plan/sources.ts";
-import type { RenderedRequest } from "./plan-paths.ts";
+import type { RenderedRequest } from "./request.ts";
 
 /** Undefined if no Flux or Argo CD starts at the paths. */
 export async function followDeployers({
@@ -11,6 +11,9 @@ export async function followDeployers({
   sources,
   settings,
   files,
+  flags,
+  capabilities,
+  context,
 }: RenderedRequest): Promise<PlanResult | undefined> {
   const { checkout, renderer } = workspace;
   const paths = sources.paths.flatMap((typed) => workspace.pathOf(typed) ?? []);
@@ -31,7 +34,9 @@ export async function followDeployers({
     renderer,
     paths: [...new Set([...paths, ...sides.flatMap(({ base }) => base?.path ?? [])])],
     settings,
-    serverVersion: dumps[0]?.serverVersion,
+    capabilities,
+    destination: flags.destination,
+    context,
     complete: state || sources.cluster ? complete : undefined,
   });
 }

@@ -3,24 +3,15 @@ import { existsSync } from "node:fs";
 import { InputError, UsageError } from "../../../model/errors.ts";
 import { listed } from "../../../model/text.ts";
 import { mergedPlans } from "../../../plan/merged-plans.ts";
-import type { PlanInput, PlanSettings } from "../../../plan/options.ts";
-import { versionForCharts } from "../../../plan/repository.ts";
+import type { PlanInput } from "../../../plan/options.ts";
 import { runPlan } from "../../../plan/run.ts";
-import { type LoadedSources, type PlanSources, withCluster } from "../../../plan/sources.ts";
+import { type PlanSources, withCluster } from "../../../plan/sources.ts";
 import type { PlanFlags } from "../input-flags.ts";
 import { type Planned, skippedWarnings } from "../planned.ts";
 import { type RenderedPaths, renderPaths } from "./paths.ts";
+import type { RenderedRequest } from "./request.ts";
 import { readValues } from "./values.ts";
 import type { Sides, Workspace } from "./workspace.ts";
-
-export interface RenderedRequest {
-  readonly workspace: Workspace;
-  readonly sources: PlanSources;
-  readonly flags: PlanFlags;
-  readonly settings: PlanSettings;
-  /** The state, and the paths that need no rendering. */
-  readonly files: LoadedSources;
-}
 
 export function hasChartFlags({ values, releaseName }: PlanFlags): boolean {
   return (values ?? releaseName) !== undefined;
@@ -40,12 +31,6 @@ function joined(rendered: PlanInput, plain: PlanInput): PlanInput {
   };
 }
 
-async function namespaceOf(sources: PlanSources): Promise<string> {
-  if (sources.namespace !== undefined || !sources.cluster) return sources.namespace ?? "default";
-  const { loadClientConfig } = await import("../../../io/api/kubeconfig.ts");
-  return loadClientConfig(sources, process.env).namespace ?? "default";
-}
-
 async function existingSidesOf(typed: string, workspace: Workspace): Promise<Sides> {
   const { head, base } = await workspace.sidesOf(typed);
   if (workspace.checkout.base && !base)
@@ -58,31 +43,30 @@ async function existingSidesOf(typed: string, workspace: Workspace): Promise<Sid
   );
 }
 
-/** Gives a function that renders the paths for a release of Kubernetes. */
-async function pathRenderer(
-  { workspace, sources, flags }: RenderedRequest,
+async function render(
+  { workspace, sources, flags, capabilities, context }: RenderedRequest,
   { paths, previous }: Pick<PlanSources, "paths" | "previous">,
-): Promise<(kubernetesVersion: string) => Promise<RenderedPaths>> {
+): Promise<RenderedPaths> {
   const sides = await Promise.all(paths.map((typed) => existingSidesOf(typed, workspace)));
   const earlier = sides.flatMap(({ base }) => base ?? []);
   for (const typed of previous) earlier.push((await workspace.sidesOf(typed)).head);
   const values = await readValues(flags.values ?? [], workspace);
   const charts = {
-    namespace: await namespaceOf(sources),
+    namespace: sources.namespace ?? context?.namespace ?? "default",
+    capabilities,
     releaseName: flags.releaseName,
     valuesPaths: flags.values && values.paths,
   };
-  return (kubernetesVersion) =>
-    renderPaths(
-      {
-        places: sides.map(({ head }) => head),
-        charts: { ...charts, kubernetesVersion, values: values.head },
-      },
-      earlier.length > 0
-        ? { places: earlier, charts: { ...charts, kubernetesVersion, values: values.base } }
-        : undefined,
-      workspace,
-    );
+  return renderPaths(
+    {
+      places: sides.map(({ head }) => head),
+      charts: { ...charts, values: values.head },
+    },
+    earlier.length > 0
+      ? { places: earlier, charts: { ...charts, values: values.base } }
+      : undefined,
+    workspace,
+  );
 }
 
 function refuseUnusable(rendered: RenderedPaths, { sources, flags, files }: RenderedRequest): void {
@@ -113,15 +97,10 @@ export async function planPaths(
   toRender: Pick<PlanSources, "paths" | "previous">,
 ): Promise<Planned> {
   const { sources, settings, files } = request;
-  const render = await pathRenderer(request, toRender);
-  const versionIn = ({ dumps }: PlanInput): string =>
-    versionForCharts(settings, dumps[0]?.serverVersion);
-  let rendered = await render(versionIn(files.input));
+  const rendered = await render(request, toRender);
   refuseUnusable(rendered, request);
   const written = joined(rendered.plans[0]?.input ?? files.input, files.input);
   const { input: known, namespace } = await withCluster({ ...files, input: written }, sources);
-  // What to read from a cluster depends on the manifests, which may depend on its release.
-  if (versionIn(known) !== versionIn(files.input)) rendered = await render(versionIn(known));
   const plans = [];
   for (const { name, input } of rendered.plans) {
     const whole = { ...joined(input, files.input), state: known.state, dumps: known.dumps };

@@ -19,6 +19,7 @@ import { configOfChange, spentWaiverWarnings } from "./base-config.ts";
 import { optimiseLess } from "./optimiser.ts";
 import { followDeployers } from "./plan-deployers.ts";
 import { hasChartFlags, planPaths } from "./plan-paths.ts";
+import { requestOf } from "./request.ts";
 import { Workspace } from "./workspace.ts";
 
 async function inWorkspace<T>(
@@ -76,7 +77,7 @@ export async function planRendered(given: PlanSources, flags: PlanFlags): Promis
     const sources = { ...given, namespace: settings.namespace };
     for (const path of sources.state) workspace.refuseLinksOut(path);
     const files = await readFiles({ ...sources, paths: paths.plain, previous: previous.plain });
-    const request = { workspace, sources, flags, settings, files };
+    const request = await requestOf({ workspace, sources, flags, settings, files });
     const isDirect = given.previous.length > 0 || hasChartFlags(flags);
     const followed = isDirect ? undefined : await followDeployers(request);
     const { run, warnings } = followed
@@ -99,7 +100,9 @@ export async function planDeployerRoots(
   const [first = "."] = sources.paths;
   if (!repositoryAbove(placeOnDisk(first).root)) return undefined;
   return inWorkspace(first, flags, async (workspace) => {
-    const run = await followDeployers({ workspace, sources, flags, settings, files });
+    const run = await followDeployers(
+      await requestOf({ workspace, sources, flags, settings, files }),
+    );
     return run && { run: withStandIns(run, workspace), warnings: [] };
   });
 }

@@ -6,6 +6,7 @@ import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf } from "../../../io/render/tree.ts";
 import type {
   Attempt,
+  Capabilities,
   ChartRequest,
   Renderer,
   RenderInputs,
@@ -16,7 +17,9 @@ import type { Part } from "./parts.ts";
 import type { ValuesDocument } from "./values.ts";
 
 /** How the charts of one side are rendered. */
-export interface ChartSettings extends Pick<ChartRequest, "namespace" | "kubernetesVersion"> {
+export interface ChartSettings {
+  readonly namespace: string;
+  readonly capabilities: Capabilities;
   readonly releaseName?: string;
   readonly values: readonly ValuesDocument[];
   /** The files of `--values` that are in the repository. Undefined without that flag. */
@@ -40,8 +43,8 @@ async function chartRequestOf(
     typeof name === "string" ? name : posix.basename(path).replace(/(?:-v?\d+\.\d.*)?\.tgz$/, "");
   const releaseName = settings.releaseName ?? own.toLowerCase().replace(/[^a-z\d.-]/g, "-");
   return {
+    ...settings.capabilities,
     namespace: settings.namespace,
-    kubernetesVersion: settings.kubernetesVersion,
     values: settings.values.map(({ value }) => value),
     valuesSources: settings.values.map(({ source }) => source),
     chart: { kind: "tree", tree, path },
@@ -69,7 +72,9 @@ async function readFile({ kind, tree, path, isNamed }: Part): Promise<PartConten
   const collector = new ManifestCollector();
   if (isNamed) collector.add(file);
   else collector.addIfManifest(file);
-  const { manifests, skipped, unread } = collector.input;
+  const { manifests, skipped, unread, dumps } = collector.input;
+  // Nobody applies what `stowage dump` wrote.
+  if (dumps.length > 0 && !isNamed) return { manifests: [] };
   return { manifests, unread, isSkipped: skipped.length > 0 };
 }
 
@@ -82,14 +87,9 @@ export async function readPart(
   const { value, failure, standIns } =
     part.kind === "chart"
       ? await renderer.chart(await chartRequestOf(part, settings))
-      : await renderer.kustomize(part);
+      : await renderer.kustomize({ ...part, capabilities: settings.capabilities });
   if (failure) return { failure };
   // Flux substitutes nothing in what a chart renders.
-  return {
-    value: {
-      manifests:
-        part.kind === "chart" ? value.map((each) => ({ ...each, variables: "none" })) : value,
-      standIns,
-    },
-  };
+  const marks = part.kind === "chart" ? ({ variables: "none" } as const) : { isKustomized: true };
+  return { value: { manifests: value.map((each) => ({ ...each, ...marks })), standIns } };
 }

@@ -18,7 +18,7 @@ function about({ kind, tree, path }: Part): Pick<UnreadInput, "object" | "locati
   return { object: fileKey(tree.nameOf(path)), location: { file: tree.nameOf(file), line: 1 } };
 }
 
-export function unrendered({ head, base }: Pair, hasPrevious: boolean): UnreadInput[] {
+export function renderFailure({ head, base }: Pair, hasPrevious: boolean): UnreadInput[] {
   const part = head?.content.failure ? head : base;
   if (!part?.content.failure) return [];
   const { reason, fix, location } = part.content.failure;

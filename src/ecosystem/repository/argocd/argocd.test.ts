@@ -309,3 +309,57 @@ describe("an ApplicationSet", () => {
     expect(report.findings[0].message).toContain("more than 2000 Applications");
   });
 });
+
+describe("of several destinations under one root", () => {
+  const to = (name, destination) => ({
+    [`argocd/${name}/shop.yaml`]: application(name, { path: `envs/${name}` }, { destination }),
+    [`envs/${name}/data.yaml`]: [standard, data()],
+  });
+  const files = {
+    "root.yaml": application("root", { path: "argocd", directory: { recurse: true } }),
+    ...to("east", { name: "east" }),
+    ...to("west", { server: "https://west.example.com:443" }),
+  };
+  const WEST = "https://west.example.com:443";
+  const change = { "envs/east/data.yaml": standard, "envs/west/data.yaml": standard };
+  const complete = async (input) => ({ ...input, state: [] });
+  const context = (name, server = "https://other.example.com") => ({ context: { name, server } });
+
+  test.each([
+    ["a path that its apps read", { paths: ["envs/east"] }, "east"],
+    ["the folder of its Applications", { paths: ["argocd/west"] }, WEST],
+    ["--destination", { destination: "east" }, "east"],
+    ["the context's name", context("east"), "east"],
+    ["the context's server", context("admin", "https://west.example.com/"), WEST],
+  ])("%s picks one for a state", async (_name, options, name) => {
+    const report = await planOf(files, change, { ...options, complete });
+    expect(report.clusters.map((each) => each.name)).toEqual([name]);
+    expect(alarms(report)).toEqual(["data-deleted data"]);
+  });
+
+  test("a path that shapes the apps of both picks both", async () => {
+    const set = applicationSet(
+      [{ git: { repoURL: URL, files: [{ path: "config/all.yaml" }] } }],
+      "{{name}}",
+      applicationSpec({ path: "envs/{{name}}" }, { destination: { name: "{{name}}" } }),
+    );
+    const fleet = { ...files, "argocd/east/shop.yaml": set, "argocd/west/shop.yaml": null };
+    const report = await planOf(
+      { ...fleet, "config/all.yaml": "[{ name: east }, { name: west }]" },
+      { "config/all.yaml": "[]" },
+      { paths: ["config"] },
+    );
+    expect(alarms(report)).toEqual(["data-deleted data east", "data-deleted data west"]);
+  });
+
+  test("those that are left out are named", async () => {
+    expect(assumed(await planOf(files, change, { destination: "east" }))).toContain(WEST);
+  });
+
+  test.each([
+    [{ ...context("other"), complete }, { hint: expect.stringContaining("--destination") }],
+    [{ destination: "north" }, { hint: `they deploy to east and ${WEST}` }],
+  ])("a choice that picks none says how to: %j", async (options, error) => {
+    await expect(planOf(files, change, options)).rejects.toMatchObject(error);
+  });
+});

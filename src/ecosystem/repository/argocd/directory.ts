@@ -43,7 +43,10 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
     source.directory,
     paths.map((each) => tree.hash(each)),
   );
-  const [part, reason] = [`the Jsonnet of ${appName(resource)}`, "Stowage does not evaluate Jsonnet"];
+  const [part, reason] = [
+    `the Jsonnet of ${appName(resource)}`,
+    "Stowage does not evaluate Jsonnet",
+  ];
   const gap: Gap = { kind: "refused", part, reason, hash, isFatal: true };
   return {
     ...recipe,

@@ -150,7 +150,7 @@ describe("sources", () => {
       { url: "ssh://git@git.example.com:22/team/fleet.git" },
       DELETED,
     ],
-    ["another repository with the same path", other, []],
+    ["another repository with the same path", other, ["not-checked data.yaml"]],
     ["a tag of this repository", { url: URL, ref: { tag: "v1" } }, []],
   ])("%s", async (_name, spec, expected) => {
     expect(alarms(await planOf({ ...fleet, ...from(spec) }, dropData))).toEqual(expected);

@@ -10,12 +10,13 @@ import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest, ChartSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isHelmHook } from "../../deployers/helm.ts";
+import { isEncrypted } from "../../flux/stand-ins.ts";
 import { failed, failedRecipe, hashOf, marked, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, edited, valuesInFiles } from "../build.ts";
 import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
 import { isWithin, joined, relativeTo } from "../paths.ts";
 import { fluxMarks, patchesOf, withoutTiming } from "./kustomization.ts";
-import { branchesOf, isEncrypted, refOf, sourceOf, sourcePath } from "./sources.ts";
+import { branchesOf, refOf, sourceOf, sourcePath } from "./sources.ts";
 import { unknownValues, valuesOf } from "./values.ts";
 
 const MAX_RELEASE_NAME = 53;

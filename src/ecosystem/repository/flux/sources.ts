@@ -9,6 +9,7 @@ import { idFor, type Key, keyOf } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, RemoteRef, RemoteSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
+import { isEncrypted } from "../../flux/stand-ins.ts";
 import { type Branch, failed, type Revision } from "../app.ts";
 import { mapsAt, textAt, textsByKey } from "../fields.ts";
 import { fixedPart, isWithin, joined, relativeTo } from "../paths.ts";
@@ -141,8 +142,4 @@ export function dataOf({ object }: Manifest): Map<string, string> {
     ...entries.map(([key, value]) => [key, decoded(value)] as const),
     ...textsByKey(object.stringData),
   ]);
-}
-
-export function isEncrypted(text: string): boolean {
-  return text.includes("ENC[AES256_GCM,");
 }

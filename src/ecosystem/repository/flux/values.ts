@@ -6,10 +6,11 @@ import { idFor } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
+import { isEncrypted } from "../../flux/stand-ins.ts";
 import { appName, failed, type Gap, hashOf, type Revision } from "../app.ts";
 import { escapedValue } from "../build.ts";
 import { isSet, mapAt, mapsAt, scalarsOf, textAt } from "../fields.ts";
-import { dataOf, isEncrypted } from "./sources.ts";
+import { dataOf } from "./sources.ts";
 
 export interface Values {
   readonly values: Fields[];

@@ -6,10 +6,10 @@ import type { RawObject } from "../../../model/objects.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { listed } from "../../../model/text.ts";
 import { substituted, type Variables, withoutSopsBlock } from "../../flux/post-build.ts";
-import { isStorageField } from "../../flux/stand-ins.ts";
+import { isEncrypted, isStorageField } from "../../flux/stand-ins.ts";
 import { appName, type Gap, hashOf, type Revision } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
-import { dataOf, isEncrypted } from "./sources.ts";
+import { dataOf } from "./sources.ts";
 
 export interface PostBuild {
   /** Undefined if Flux substitutes nothing. */

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import {
   alarms,
   application,
@@ -10,8 +10,10 @@ import {
   kustomization,
   planOf,
   pointedAt,
+  resource,
   tryPlan,
   URL,
+  user,
 } from "../../../../test/gitops.ts";
 
 const claims = { "shop/data.yaml": data(), "shop/logs.yaml": data("logs") };
@@ -68,4 +70,84 @@ test.each([
 test("a loss through a renamed app points at its name", async () => {
   const change = { "prod/shop.yaml": kustomization("store", "shop") };
   expect(pointedAt(await planOf(flux, change), change)).toBe("prod/shop.yaml: name: store");
+});
+
+const withImage = (image) =>
+  JSON.stringify(user()).replace(/"image":"[^"]*"/, `"image":"${image}"`);
+
+test.each([
+  ["a claim that is dropped", "manual/db.yaml", data("db"), null, true],
+  ["a claim that shrinks", "manual/db.yaml", data("db"), data("db", { size: "1Mi" }), true],
+  [
+    "a kustomization that drops a file",
+    "manual/kustomization.yaml",
+    "resources: [a.yaml]",
+    "resources: []",
+    true,
+  ],
+  ["an image", "manual/web.yaml", withImage("app:1"), withImage("app:2"), false],
+  ["a ConfigMap", "manual/map.yaml", resource("v1", "ConfigMap", "map"), null, false],
+  ["an example", "docs/db.yaml", data("db"), null, false],
+  ["the folder of an app that is switched off", "old/db.yaml", data("db"), null, false],
+])(
+  "where no root leads, a change to %s is not-checked only if storage is at stake",
+  async (_name, file, was, now, isUnseen) => {
+    const others = { "manual/a.yaml": data("a"), "archive/old.yaml": kustomization("old", "old") };
+    const report = await planOf({ ...flux, ...others, [file]: was }, { [file]: now });
+    expect(alarms(report)).toEqual(isUnseen ? [`not-checked ${file.split("/")[1]}`] : []);
+    expect(assumed(report)).toContain(file);
+  },
+);
+
+test("an object that was exported from a cluster is a manifest like any other", async () => {
+  const files = { ...flux, "shop/data.yaml": data("data", { uid: "1" }) };
+  expect(alarms(await planOf(files, { "shop/logs.yaml": null }))).toEqual(["data-deleted logs"]);
+  expect(alarms(await planOf(files, dropped))).toEqual(["data-deleted data"]);
+});
+
+describe("a ResourceSet", () => {
+  const set = (resources, spec = { inputs: [{ name: "db" }] }) => ({
+    "prod/set.yaml": resource("fluxcd.controlplane.io/v1", "ResourceSet", "shop/set", {
+      spec: { resources, ...spec },
+    }),
+  });
+  const [ofClaims, ofApps] = [
+    [data("<< inputs.name >>")],
+    [kustomization("db", "<< inputs.name >>")],
+  ];
+  const provider = (name) => ({
+    "prod/inputs.yaml": resource(
+      "fluxcd.controlplane.io/v1",
+      "ResourceSetInputProvider",
+      "shop/inputs",
+      {
+        spec: { type: "Static", defaultValues: { name } },
+      },
+    ),
+  });
+  const provided = set(ofClaims, {
+    inputsFrom: [{ kind: "ResourceSetInputProvider", name: "inputs" }],
+  });
+
+  test.each([
+    ["loses an input", set(ofClaims), set(ofClaims, { inputs: [] })],
+    ["is removed", set(ofClaims), { "prod/set.yaml": null }],
+    ["gets another input from its provider", { ...provided, ...provider("a") }, provider("b")],
+    ["loses its provider", { ...provided, ...provider("a") }, { "prod/inputs.yaml": null }],
+    [
+      "may deploy a file that changes",
+      { ...set(ofApps), "db/map.yaml": resource("v1", "ConfigMap", "a") },
+      { "db/map.yaml": null },
+    ],
+  ])("is not checked when it %s", async (_name, before, change) => {
+    const { findings } = await planOf({ ...flux, ...before }, change);
+    expect(findings).toMatchObject([
+      { code: "not-checked", message: expect.stringContaining("ResourceSet") },
+    ]);
+  });
+
+  test("raises nothing while the change leaves it alone", async () => {
+    const files = { ...flux, ...provided, ...provider("a") };
+    expect(alarms(await planOf(files, dropped))).toEqual(["data-deleted data"]);
+  });
 });

@@ -5,6 +5,7 @@ import {
   dirname,
   hasChart,
   hasKustomization,
+  isArchived,
   isHidden,
   isKustomizationFile,
   isWithin,
@@ -34,8 +35,6 @@ function clusterFolderOf(entry: Entry): string | undefined {
     /^(clusters?|envs?|environments?)$/.test(basename(dirname(each))),
   );
 }
-
-const archive = /(^|\/)_?(archived?|deprecated|disabled|examples?)\//;
 
 /** Of the files that are wanted, the manifests that no candidate reads or deploys. */
 async function looseManifests(
@@ -94,7 +93,7 @@ async function restOf(
       !upFrom(path).some((each) => hasChart(tree, each) || hasKustomization(tree, each)),
   );
   const built = free.filter(({ kind, apps }) => kind === "kustomization" && apps.length === 0);
-  return [...built, ...files].filter(({ path }) => !archive.test(`${path}/`));
+  return [...built, ...files].filter(({ path }) => !isArchived(path));
 }
 
 /** A chart, and a file that cannot be read, do not show their apps. */
@@ -114,7 +113,7 @@ function entriesAmong(
   // Beside a bootstrap, an app whose folder is gone, or that lies in an archive, is only kept to be read.
   const isStale = ({ path, deploys }: Candidate): boolean =>
     hasBootstrap &&
-    (archive.test(`${path}/`) ||
+    (isArchived(path) ||
       (deploys.length > 0 && deploys.every((each) => !written.tree.kindOf(each.path))));
   const deployers = free.filter((each) => holdsDeployer(each) && !isStale(each));
   const placeOf = (each: Candidate): string => clusterFolderOf(each) ?? folderOf(each);

@@ -3,7 +3,12 @@
 import { kustomizationNames } from "../../../model/names.ts";
 import { posix } from "node:path";
 import { type Fields, isMap } from "../../../model/json.ts";
-import type { ChartRequest, KustomizeRequest, RenderFailure } from "../../../model/renderer.ts";
+import {
+  type ChartRequest,
+  type KustomizeRequest,
+  type RenderFailure,
+  withCapabilities,
+} from "../../../model/renderer.ts";
 import type { Manifest, Source } from "../../../model/source.ts";
 import { memoised } from "../../../model/memoised.ts";
 import type { Downloads } from "../download/downloads.ts";
@@ -217,9 +222,8 @@ export class Stage {
     const { hash, paths } = await chartInputs(request);
     this.notes.push(hash, entry);
     for (const path of paths) this.#noteRead({ tree: folder.tree, path });
-    if (this.#request.enableHelm === false)
-      throw new RenderError("invalid", "it has helmCharts, which its deployer does not render");
-    const manifests = (await this.#outside?.renderChart(request)) ?? [];
+    const forCluster = withCapabilities(request, this.#request.capabilities);
+    const manifests = (await this.#outside?.renderChart(forCluster)) ?? [];
     return manifests.filter(
       ({ object }) => !entry.skipHooks || !object.metadata.annotations?.["helm.sh/hook"],
     );

@@ -1,0 +1,43 @@
+// The files that a change touches, and which of them no app reads.
+import type { Checkout, FileTree } from "../../model/renderer.ts";
+import { appsOf, type FollowedRoot } from "./follow.ts";
+import {
+  dirname,
+  hasChart,
+  hasKustomization,
+  isHidden,
+  looksLikeManifest,
+  upFrom,
+} from "./paths.ts";
+
+/** Without a base revision, every file is new. */
+export interface ChangedFiles {
+  readonly all: readonly string[];
+  /** Those that Kubernetes may get, and that no app was seen to read. */
+  readonly unread: readonly string[];
+}
+
+async function mayBeDeployed(tree: FileTree, file: string): Promise<boolean> {
+  return (
+    /values/.test(file) ||
+    hasKustomization(tree, dirname(file)) ||
+    upFrom(dirname(file)).some((folder) => hasChart(tree, folder)) ||
+    looksLikeManifest((await tree.text(file)).value ?? "")
+  );
+}
+
+export async function changedFiles(
+  { head, base }: Checkout,
+  roots: readonly FollowedRoot[],
+): Promise<ChangedFiles> {
+  const files = new Set([...head.filesIn("."), ...(base?.filesIn(".") ?? [])]);
+  const all = [...files].filter((file) => !base || head.hash(file) !== base.hash(file));
+  const read = new Set(roots.flatMap(appsOf).flatMap(({ recipe }) => recipe.paths));
+  const unread: string[] = [];
+  for (const file of all) {
+    if (isHidden(file) || !/\.(ya?ml|json|tpl|jsonnet|libsonnet)$/.test(file)) continue;
+    if (upFrom(file).some((path) => read.has(path))) continue;
+    if (await mayBeDeployed(head.kindOf(file) ? head : (base ?? head), file)) unread.push(file);
+  }
+  return { all, unread };
+}

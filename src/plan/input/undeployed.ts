@@ -1,0 +1,83 @@
+// A changed manifest that no Flux or Argo CD root leads to may be applied by hand, by a pipeline, or
+// by a deployer that Stowage does not follow.
+import { isDeepStrictEqual } from "node:util";
+import { tellingValues } from "../../ecosystem/repository/flux/values.ts";
+import { appsOf, type Followed } from "../../ecosystem/repository/follow.ts";
+import {
+  dirname,
+  hasChart,
+  isArchived,
+  isKustomizationFile,
+  upFrom,
+} from "../../ecosystem/repository/paths.ts";
+import { textAtPaths } from "../../ecosystem/repository/app.ts";
+import { isMap } from "../../model/json.ts";
+import { fileKey } from "../../model/keys.ts";
+import type { Checkout, FileTree } from "../../model/renderer.ts";
+import { listed, shellWord } from "../../model/text.ts";
+import { mentionsStorage } from "../not-checked/files.ts";
+import type { UnreadInput } from "../options.ts";
+import type { Assumption } from "../report.ts";
+
+const forReaders = /(^|\/)(docs?|samples?|tests?|testdata|fixtures)\//;
+
+/** The folders from which apps deploy. What they leave out there is switched off. */
+function foldersOfApps({ roots, appFolders }: Followed): Set<string> {
+  const read = roots.flatMap(appsOf).flatMap(({ recipe }) => recipe.paths);
+  const built = read.filter(isKustomizationFile).map(dirname);
+  return new Set([...appFolders, ...built].filter((folder) => folder !== "."));
+}
+
+/** The chart or the kustomization that a file is part of, or else the file itself. */
+function unitOf(file: string, trees: readonly FileTree[]): string {
+  if (isKustomizationFile(file)) return dirname(file);
+  return upFrom(file).find((folder) => trees.some((tree) => hasChart(tree, folder))) ?? file;
+}
+
+/** What a file says, but for images and the like. A template counts whole. */
+async function contentOf(tree: FileTree, file: string): Promise<unknown> {
+  const { value: documents } = await tree.documents(file);
+  if (!documents) return tree.hash(file);
+  const values = documents.map(({ value }) => value);
+  return isKustomizationFile(file)
+    ? values.filter(isMap).map(({ images: _images, ...rest }) => rest)
+    : tellingValues(values);
+}
+
+async function touchesStorage(file: string, trees: readonly FileTree[]): Promise<boolean> {
+  const [now, was] = await Promise.all(trees.map((tree) => contentOf(tree, file)));
+  if (isDeepStrictEqual(now, was)) return false;
+  const texts = await Promise.all(trees.map((tree) => textAtPaths(tree, [unitOf(file, trees)])));
+  return texts.some(mentionsStorage);
+}
+
+/** Such a file is `not-checked` if the change touches storage in it. Any other is only named. */
+export async function undeployed(
+  files: readonly string[],
+  followed: Followed,
+  { head, base }: Checkout,
+): Promise<{ readonly unread: UnreadInput[]; readonly assumptions: Assumption[] }> {
+  const [unread, others]: [UnreadInput[], string[]] = [[], []];
+  const folders = files.length > 0 ? foldersOfApps(followed) : new Set();
+  for (const file of files) {
+    const name = head.nameOf(file);
+    const isOff =
+      isArchived(file) || forReaders.test(file) || upFrom(file).some((each) => folders.has(each));
+    if (!base || isOff || !(await touchesStorage(file, [head, base]))) {
+      others.push(name);
+      continue;
+    }
+    const unit = shellWord(head.nameOf(unitOf(file, [head, base])));
+    unread.push({
+      object: fileKey(name),
+      location: { file: name, line: 1 },
+      message: `${name} changes and may hold storage, but no Flux or Argo CD root leads to it`,
+      cause:
+        "If something else applies it, claims may be added, renamed or dropped with no other finding.",
+      fix: `plan it by itself, with the same --base: stowage plan ${unit}`,
+      isTouched: true,
+    });
+  }
+  const message = `no cluster gets ${listed(others)}, since no Flux or Argo CD root leads there`;
+  return { unread, assumptions: others.length > 0 ? [{ code: "not-deployed", message }] : [] };
+}
