@@ -40,5 +40,7 @@ export function fenced(lines: readonly string[]): string {
   const body = lines.map(printable).join("\n");
   const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
-  return `${fence}text\n${body}\n${fence}`;
+  const block = `${fence}text\n${body}\n${fence}`;
+  // GitLab may miss such a fence, and obey a line in it. Markdown takes the indent off again.
+  return /^\//m.test(body) ? block.replace(/^/gm, " ") : block;
 }

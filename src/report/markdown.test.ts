@@ -34,6 +34,7 @@ test.each([
 test("code cannot be closed from inside", () => {
   expect(codeSpan("a`b")).toBe("a&#96;b");
   expect(fenced(["````", "<b>"])).toBe("`````text\n````\n<b>\n`````");
+  expect(fenced(["```", "/merge"])).toBe(" ````text\n ```\n /merge\n ````");
 });
 
 test("every field is escaped", async () => {

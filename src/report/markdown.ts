@@ -85,7 +85,7 @@ function inFull(finding: ReportedFinding): string {
     [place && codeSpan(place), escapeMarkdown(appText(finding))].filter(Boolean).join(" in "),
     ...prose(finding.cause),
     affected && `Affects ${escapeMarkdown(affected)}.`,
-    fix && `**Fix:**${fix.startsWith("```") ? "\n\n" : " "}${fix}`,
+    fix && `**Fix:**${/^ ?```/.test(fix) ? "\n\n" : " "}${fix}`,
   ]
     .filter(Boolean)
     .join("\n\n");

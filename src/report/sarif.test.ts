@@ -17,6 +17,7 @@ test("a result has its rule, level, file, line and fix", async () => {
   expect(tool.driver.rules[results[1].ruleIndex]).toMatchObject({
     id: "no-matching-volume",
     shortDescription: { text: catalogue["no-matching-volume"].title },
+    fullDescription: { text: catalogue["no-matching-volume"].title },
     defaultConfiguration: { level: "error" },
   });
   expect(results.map((each) => each.level)).toEqual(["note", "error"]);
@@ -39,7 +40,10 @@ test.each([
   [undefined, { uri: "persistentvolumeclaim/shop/reports", uriBaseId: "CLUSTER" }],
 ])("%j is at %j", async (location, expected) => {
   const { results } = await runOf([finding({ location })]);
-  expect(results[0].locations[0].physicalLocation.artifactLocation).toEqual(expected);
+  expect(results[0].locations[0].physicalLocation).toEqual({
+    artifactLocation: expected,
+    region: { startLine: 1 },
+  });
 });
 
 test("fingerprints tell findings apart, and survive moves and rewording", async () => {

@@ -30,12 +30,12 @@ function uriOf(file: string): string {
     : encodedPath(segments);
 }
 
-/** Code hosts want a physical location for every result, so a live object gets its key as one. */
+/** GitHub wants a file and a line for every result, so a live object gets its key as a file. */
 function physicalLocation({ location, object }: ReportedFinding): object {
-  if (!location) {
-    return { artifactLocation: { uri: encodedPath(object.split("/")), uriBaseId: "CLUSTER" } };
-  }
-  return { artifactLocation: { uri: uriOf(location.file) }, region: { startLine: location.line } };
+  const artifactLocation = location
+    ? { uri: uriOf(location.file) }
+    : { uri: encodedPath(object.split("/")), uriBaseId: "CLUSTER" };
+  return { artifactLocation, region: { startLine: location?.line ?? 1 } };
 }
 
 /** It stays the same when lines move or wording changes. */
@@ -66,9 +66,12 @@ function suppressionsOf({ waiver }: ReportedFinding): object[] {
 
 function rule({ code, severity }: ReportedFinding): object {
   const entry = isCode(code) ? catalogue[code] : undefined;
+  const description = message(entry?.title ?? code);
   return {
     id: code,
-    shortDescription: message(entry?.title ?? code),
+    // GitHub wants both.
+    shortDescription: description,
+    fullDescription: description,
     help: message(`Run "stowage explain ${code}" for the causes and fixes.`),
     defaultConfiguration: { level: entry?.severity ?? severity },
   };

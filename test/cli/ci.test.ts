@@ -155,6 +155,7 @@ test("the guide's recipe for GitLab keeps one note, and fails the job", async ()
   expect(job.artifacts.paths.filter((path) => !existsSync(join(repository.root, path)))).toEqual(
     [],
   );
+  for (let count = 0; count < 150; count++) host.add({ isHidden: true });
   repository.git("clean", "--force");
   repository.commit({ "b.json": claim("uploads") });
   expect(await pipeline()).toEqual([0, 0]);
