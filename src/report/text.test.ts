@@ -76,6 +76,17 @@ test("a name too long for the table has its detail below it", async () => {
   expect(output).toContain(`  + claim  shop/a  one\n  + claim  shop/${long}\n      two\n`);
 });
 
+test("the kinds of a removed app line up", async () => {
+  const changes = ["kustomization/flux-system/db", "alert/shop/db"].map((object) => ({
+    object,
+    action: "delete",
+    detail: "pruned",
+  }));
+  expect(await render("text", result({ changes }))).toContain(
+    "  - kustomization  flux-system/db  pruned\n  - alert          shop/db         pruned\n",
+  );
+});
+
 test("storage comes before what uses it, and a provisioned volume's name is shortened", async () => {
   const changes = [
     { object: "pod/shop/web-0", action: "create", detail: "on node-a" },

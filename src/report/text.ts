@@ -58,7 +58,7 @@ function changeTable(terminal: Terminal, rows: readonly ChangeRow[]): Paragraph 
   const { columns } = terminal;
   const nounWidth = columnWidth(
     rows.map((row) => row.noun),
-    "StatefulSet".length,
+    "VolumeAttachment".length,
   );
   const sizeWidth = columnWidth(
     rows.map((row) => row.size),

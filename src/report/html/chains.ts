@@ -91,7 +91,11 @@ function box(chain: Chain, part: ChainPart, side: Side): Markup {
     link && side.others?.has(signature(chain, part)) === false && "differs",
     broken ? "broken" : flags.length > 0 && "flagged",
   ];
-  const content = link ? boxContent(link, chain, part, side) : markup`<i>no ${part}</i> `;
+  // A claim's pod may be an operator's, or in a chart that was not rendered.
+  const mayExist = part === "pod" && chain.claim && !chain.claim.isUnused;
+  const content = link
+    ? boxContent(link, chain, part, side)
+    : markup`<i>no ${part}${mayExist && " shown"}</i> `;
   const reasons = [
     broken && markup`<strong class="error">broken: ${codeLink(broken.code, chain, side)}</strong> `,
     flags.map(

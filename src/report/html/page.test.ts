@@ -86,6 +86,16 @@ test("the claim of a deleted pod is kept, and listed as unused", async () => {
   ]);
 });
 
+test("a claim is drawn with no pod only if the input shows that none uses it", async () => {
+  const state = await running([...shared("data"), pod("other")]);
+  const pages = [
+    await pageOf({ state }),
+    await pageOf({ apply: [claim("data"), deployment("web")] }),
+  ];
+  expect(pages.map((page) => cardsOf(page)[0].after[0].text)).toEqual(["no pod", "no pod shown"]);
+  expect(pages.map((page) => itemsOf(page, "unused").length)).toEqual([1, 0]);
+});
+
 test.each([
   ["is scaled to zero", { claims: ["data"] }, { claims: ["data"], replicas: 0 }],
   ["is scaled up from zero", { claims: ["data"], replicas: 0 }, { claims: ["data"] }],

@@ -80,6 +80,7 @@ meter { width: 5rem; height: .6rem; vertical-align: baseline; background: none; 
 .finding > summary code { float: right; margin-left: 1rem; color: var(--muted); }
 .message { margin-left: .25rem; font-weight: 600; }
 dl { display: grid; grid-template-columns: 4rem minmax(0, 1fr); gap: .4rem .75rem; margin: .6rem 0 .3rem 1rem; }
+dd > p + p { margin-top: .2rem; }
 pre { margin: .3rem 0; padding: .45rem .7rem; background: var(--box); border: 1px solid var(--line); border-radius: 6px; white-space: pre-wrap; }
 .copyable { display: flex; align-items: baseline; gap: .4rem; }
 .copyable pre { flex: 1; }
