@@ -185,6 +185,16 @@ export function storageShapedFields(object: RawObject): Leaves {
   return leavesOf([...storage, ...mountsIn(root), ...find(root, isDataVariable), ...deciding]);
 }
 
+/** The subPaths that differ, of the mounts that `after` has. */
+export function changedSubPaths(before: RawObject, after: RawObject): string[] {
+  const subPathOf = ({ value }: Place): unknown =>
+    (value as Fields).subPath || (value as Fields).subPathExpr || undefined;
+  const earlier = new Map(mountsIn(rootOf(before)).map((each) => [each.path, subPathOf(each)]));
+  return mountsIn(rootOf(after))
+    .filter((each) => subPathOf(each) !== earlier.get(each.path))
+    .map(({ field }) => field);
+}
+
 function placesAt(object: RawObject, matches: (field: string) => boolean): Place[] {
   const below = (place: Place): Place[] =>
     childrenOf(place).flatMap((each) => (matches(each.field) ? [each] : below(each)));

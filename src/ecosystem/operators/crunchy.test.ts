@@ -13,6 +13,7 @@ const authorized = {
 operatorTable([
   ["creating", [], db([set({ name: undefined })]), "create db-00-xxx1-pgdata, create db-repo1"],
   ["deleting", db(), [], "error data-deleted, delete db-a-xxx1-pgdata, delete db-repo1"],
+  ["renaming", db(), cluster(db().spec, { name: "pg" }), "error data-deleted, create pg-a-xxx1-pgdata, create pg-repo1, delete db-a-xxx1-pgdata, delete db-repo1"],
   ["renaming the only instance set", db(), db([set({ name: "b" })]), "error data-deleted, create db-b-xxx1-pgdata, delete db-a-xxx1-pgdata"],
   ["removing one of two sets", db([set(), set({ name: "b" })]), db(), "warning data-deleted, delete db-b-xxx1-pgdata"],
   ["scaling down", db([set({ replicas: 2 })]), db(), "warning data-deleted, delete db-a-xxx2-pgdata"],

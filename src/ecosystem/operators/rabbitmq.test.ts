@@ -23,6 +23,7 @@ operatorTable([
   ["creating, with overridden templates", [], overridden("1Gi"), `create ${C}, create wal-q-server-0`],
   ["creating, with no storage", [], q({ storage: 0 }), ""],
   ["deleting", q(), [], `error data-deleted, delete ${C}`],
+  ["renaming", q(), cluster(q().spec, { name: "r" }), `error data-deleted, create persistence-r-server-0, delete ${C}`],
   ["scaling down", q({}, 3), q(), "error change-not-applied"],
   ["scaling to 0", q(), q({}, 0), `keep ${C}`],
   ["growing", q(), q({ storage: "20Gi" }), `resize ${C}`],

@@ -84,8 +84,12 @@ export function variablesOf({ env, envFrom }: Container, entriesOf: EntriesOf): 
   return [...imported, ...own];
 }
 
-/** The entries that a mount shows as files. */
-export function filesOf({ volume, subPath }: Mount, entriesOf: EntriesOf): ConfigEntry[] {
+/** The entries that some mounts show as files. */
+export function filesOf(mounts: readonly Mount[], entriesOf: EntriesOf): ConfigEntry[] {
+  return mounts.flatMap((mount) => filesAt(mount, entriesOf));
+}
+
+function filesAt({ volume, subPath }: Mount, entriesOf: EntriesOf): ConfigEntry[] {
   return referencesIn(volume).flatMap((reference) => {
     const items = mapsIn(valueAt(reference, ["items"]));
     return entriesOf(reference).filter(({ key }) => {

@@ -113,7 +113,8 @@ export function hasOtherChanges(
   if (old.written && now.written) {
     // A ConfigMap may change a setting, though the container's own fields stay.
     const isTold = now.settings.some(
-      (each) => `${each.path}/`.startsWith(`${path}/`) && !hasSetting(old, each),
+      (each) =>
+        each.file !== "init" && `${each.path}/`.startsWith(`${path}/`) && !hasSetting(old, each),
     );
     return isTold || !isDeepStrictEqual(settingsOf(old.written), settingsOf(now.written));
   }

@@ -589,6 +589,8 @@ describe("a data folder that a ConfigMap sets", () => {
     ["in a subPathExpr", "DATA", "@", ["data:/srv:$(DIR)"], picked("DIR")],
     ["in a properties file", "a.cfg", "port=1\r\ndataDir=@\r\n", withFile],
     ["in YAML", "a.yaml", 'storage:\n  dbPath: "@"\n', withFile],
+    ["under a key called path", "a.yaml", "storage:\n  local:\n    path: @\n", withFile],
+    ["in the last of two lines", "a.conf", "dir /srv/a\ndir @", withFile],
     ["in a file that is mounted alone", "a.conf", "dir @", ["data:/srv", "config:/a:a.conf"]],
   ])("is followed %s", async (_name, key, text, mounts, more) => {
     const [before, after] = ["/srv/a", "/srv/b"].map((dir) => ({ [key]: text.replace("@", dir) }));
@@ -604,6 +606,8 @@ describe("a data folder that a ConfigMap sets", () => {
     ["a comment", "# dataDir=@", withFile],
     ["a web server's root", "root @;", withFile],
     ["logs", "data_log_dir: @", withFile],
+    ["a path that is not storage", "storage: {}\nhttp:\n  path: @", withFile],
+    ["a line that a later one replaces", "dir @\ndir /srv/c", withFile],
     ["a script", "#!/bin/sh\nDATA_DIR=@", withFile],
     ["a file that is not mounted", "dataDir=@", ["data:/srv", "config:/a:other"]],
     ["a file that a flag overrides", "dataDir=@", withFile, { args: ["--data=/srv/a"] }],
@@ -613,8 +617,22 @@ describe("a data folder that a ConfigMap sets", () => {
   });
 
   test("is not taken over by another of its name that stays", async () => {
-    const [both, one] = ["dir: /srv/a\ndir: /srv/b", "dir: /srv/b"].map((a) => ({ a }));
-    expect(faults(await change(both, one, withFile))).toEqual([]);
+    for (const item of ["- name: x\n  dir: @\n", "[x]\ndir=@\n"]) {
+      const [a, b] = ["/srv/a", "/srv/b"].map((dir) => item.replace("@", dir));
+      expect(faults(await change({ a: a + b }, { a: b }, withFile))).toEqual([]);
+      expect(faults(await change({ a }, { a: a + b }, withFile))).toEqual([]);
+    }
+  });
+
+  test("is followed in a file that an init container may pass on", async () => {
+    const init = container(["config:/in"], { name: "init" });
+    const side = (a) => [
+      configMap({ a }),
+      ...claims,
+      web(podSpec([container(["data:/srv"])], [init])),
+    ];
+    const report = await plan({ previous: side("log.dirs=/srv/a"), apply: side("log.dirs=/srv/b") });
+    expect(said(report)).toEqual([expect.stringMatching(/^warning .* at \/srv\/b/)]);
   });
 
   test("is followed to a generated name, and reported at the ConfigMap", async () => {

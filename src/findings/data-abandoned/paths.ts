@@ -127,7 +127,7 @@ export function changedData(
     const was = placeAt(before.tree, setting.path);
     if (!was || !holdsData(was.mount)) return [];
     const same = after.settings.filter(({ name }) => name === setting.name);
-    const overriding = after.settings.filter(({ isInFile }) => setting.isInFile && !isInFile);
+    const overriding = after.settings.filter(({ file }) => setting.file && !file);
     const leadsToData = ({ path }: DataSetting): boolean =>
       isSameData(placeAt(after.tree, path), was);
     if ([...same, ...overriding].some(leadsToData)) return [];

@@ -76,6 +76,11 @@ export function containerPathsOf(
   const [own, others] = [containersByName(written), containersByName(other)];
   const podFields: PodFields = (fieldPath) => podFieldsOf(user, ordinal)(fieldPath);
   const entriesOf = configEntries(user, configMaps);
+  const { initContainers = [] } = podSpecOf(user);
+  const initFiles = filesOf(
+    initContainers.flatMap((each) => mountsOf(each, volumes)),
+    entriesOf,
+  );
   return (["containers", "initContainers"] as const).flatMap((list) =>
     (podSpecOf(user)[list] ?? []).flatMap((container, at) => {
       const { name } = container;
@@ -85,7 +90,7 @@ export function containerPathsOf(
       const env = variablesOf(withEnv, entriesOf);
       const mounts = mountsOf({ ...container, env }, volumes, podFields);
       const isInit = list === "initContainers";
-      const files = mounts.flatMap((mount) => filesOf(mount, entriesOf));
+      const files = { own: filesOf(mounts, entriesOf), init: initFiles };
       return {
         container,
         written: inManifest,

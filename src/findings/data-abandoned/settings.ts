@@ -1,6 +1,7 @@
 // The variables, flags and lines of configuration that tell a program where it keeps its data, such as PGDATA.
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
+import { pathsInFile } from "./config-files.ts";
 import type { ConfigEntry, Origin, Variable } from "./config-maps.ts";
 
 /** The image's default has no origin. */
@@ -10,8 +11,8 @@ export interface DataSetting extends Origin {
   /** The path with its `$(NAME)`s, whose values may be secret. */
   readonly written: string;
   readonly path: string;
-  /** It is a line of a file, which a variable or a flag may override. */
-  readonly isInFile?: boolean;
+  /** For a line of a file, which a variable or a flag may override. An init container may pass its files on. */
+  readonly file?: "own" | "init";
 }
 
 const dataName = /data|stor(age|e)|db|wal|(dir|dirs|directory|folder|path|root|[_.-]home)$/i;
@@ -24,23 +25,26 @@ const dataNameInFile = /data|stor(age|e)|db|wal|^(log.)?dirs?$|^directory$/i;
 const mainFolderName = /^(pgdata|(--?|[a-z]+_)?data[_.-]?(dir|directory|path))$/i;
 const pathText = /^(\/|\$\()[\w./@+$()-]*$/;
 const flag = /(?:^|\s)(--?[a-z][\w.-]*)(?:=|\s+)["']?([/$][^\s"';]*)/gi;
-/** `name=/path`, `name: /path` or `name /path`, alone on its line. */
-const fileLine = /^[ \t]*"?([a-z][\w.-]*)"?[ \t=:]+["']?(\/[\w./@+-]*)["']?[,;]?[ \t]*$/gim;
 
 /** Source: docker-library/postgres@03e18d6 17/bookworm/Dockerfile */
 const POSTGRES_DEFAULT = "/var/lib/postgresql/data";
 
-function settingsIn({ key, value, at }: ConfigEntry): Omit<DataSetting, "path">[] {
-  if (key.endsWith(".sh") || value.startsWith("#!")) return [];
-  return Array.from(value.matchAll(fileLine)).flatMap(([, name = "", written = ""]) =>
-    dataNameInFile.test(name) ? { name, written, inConfigMap: at, isInFile: true } : [],
-  );
+function settingsIn(
+  files: readonly ConfigEntry[],
+  file: DataSetting["file"],
+): Omit<DataSetting, "path">[] {
+  return files
+    .filter(({ key, value }) => !key.endsWith(".sh") && !value.startsWith("#!"))
+    .flatMap(({ value, at }) =>
+      pathsInFile(value).map((each) => ({ ...each, inConfigMap: at, file })),
+    )
+    .filter(({ name }) => dataNameInFile.test(name));
 }
 
 export function dataSettingsOf(
   container: Container,
   env: Variable[],
-  files: readonly ConfigEntry[],
+  files: Readonly<Record<"own" | "init", readonly ConfigEntry[]>>,
   podFields: PodFields,
 ): DataSetting[] {
   const { command, args, volumeMounts = [] } = container;
@@ -58,8 +62,9 @@ export function dataSettingsOf(
     volumeMounts.some(({ mountPath }) => joinPath(mountPath) === POSTGRES_DEFAULT) &&
     !variables.some(({ name }) => name === "PGDATA");
   const defaults = usesDefault ? [{ name: "PGDATA", written: POSTGRES_DEFAULT }] : [];
+  const lines = [...settingsIn(files.own, "own"), ...settingsIn(files.init, "init")];
   const expand = expanderOf({ ...container, env }, podFields);
-  return [...variables, ...flags, ...defaults, ...files.flatMap(settingsIn)].flatMap((each) => {
+  return [...variables, ...flags, ...defaults, ...lines].flatMap((each) => {
     const isData =
       pathText.test(each.written) && dataName.test(each.name) && !otherName.test(each.name);
     const path = isData ? expand(each.written) : "";
@@ -67,6 +72,6 @@ export function dataSettingsOf(
   });
 }
 
-export function namesMainFolder({ name, isInFile }: DataSetting): boolean {
-  return !isInFile && mainFolderName.test(name);
+export function namesMainFolder({ name, file }: DataSetting): boolean {
+  return !file && mainFolderName.test(name);
 }

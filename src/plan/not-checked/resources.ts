@@ -1,8 +1,14 @@
 // Resources of unknown kinds that the change adds, changes or deletes.
 import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
-import { whyUnreadable } from "../../ecosystem/operators/resources.ts";
+import {
+  groupsOf,
+  isFollowed,
+  mountsOf,
+  whyUnreadable,
+} from "../../ecosystem/operators/resources.ts";
 import {
   changedFields,
+  changedSubPaths,
   definesStorage,
   fieldList,
   fieldsAt,
@@ -70,6 +76,20 @@ function noteApplied(
         : `${hasPrevious ? "" : "if it exists already, give its old version with --previous. Otherwise "}check by hand that its claims can be provisioned.`,
     },
   );
+}
+
+/** An operator's pods are not modelled, so neither is what its resource mounts in them. */
+function noteSubPaths(manifest: RawObject, objects: PlanObjects, cluster: SimulatedCluster): void {
+  const key = keyOf(manifest);
+  const [before, stored] = [earlierVersion(key, objects), cluster.store.get("Other", key)];
+  const [field] = before ? changedSubPaths(before, manifest) : [];
+  if (!field || !stored || groupsOf(undefined, stored).length + mountsOf(stored).size === 0) return;
+  const message = `${manifest.kind} ${manifest.metadata.name} changes a subPath, and its pods are not modelled`;
+  cluster.assumptions.notChecked(key, message, {
+    field,
+    cause: `If ${field} mounts a claim, the container finds another folder of it there.`,
+    fix: "keep the old subPath, or first move the files to the new folder.",
+  });
 }
 
 /** Finds the claims that a resource had before the change, through whatever it owned. */
@@ -208,6 +228,7 @@ export function noteUnknownResources(
       previous !== undefined,
       cluster,
     );
+  for (const manifest of apply.filter(isFollowed)) noteSubPaths(manifest, objects, cluster);
 
   let owned: OwnedClaims | undefined;
   for (const { key, before: resource } of cluster.beforeChange.entries) {
