@@ -25,15 +25,18 @@ const referenceWords = /\b(existing claim|(source|destination) pvc|pvc( name)?|c
 /** It means claims or disks only with a size or a device below it: `storage` may be a bucket. */
 const storageWords = /\b(storage|volumes?|disks?|persistent)\b/;
 const deviceWords = /\b(devices?|host path)\b/;
-const sizeWords = /\b(size|capacity|g[bi]|gib)$/;
+const sizeWords = /\b(size|capacity|storage|g[bi]|gib)$/;
 /** It goes with its pod, or is no disk. */
 const notStorageWords = /^(empty dir|ephemeral storage|memory|config map|secret|projected)$/;
-/** In a resource that has storage, it decides how many claims there are, or whether they stay. */
+/** In a resource that has storage, it decides how many claims there are, their names, or whether they stay. */
 const decidingWords =
-  /(^| )(replicas?( count)?|instances|members|shards|size|count|(deletion|termination|retention|cleanup) policy)$/;
+  /(^| )(replicas?( count)?|instances|members|shards|size|count|(full)?name override|(deletion|termination|retention|cleanup) policy)$/;
 /** A resource of such a kind is itself storage. */
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
+/** Deleting a resource of such a kind may delete a namespace, disks or snapshots, though no field says so. */
+const holderKinds =
+  /(Snapshot(Content)?|VolumeGroup|CephCluster)\.|^(Project\.project\.openshift\.io|SubnamespaceAnchor\.hnc\.x-k8s\.io|Tenant\.capsule\.clastix\.io)$/;
 const databases =
   /^(percona(server)?)?(postgres(ql)?|pg|mysql|innodb|xtradb|mariadb|mongo(db)?|cassandra|k8ssandra|scylla|clickhouse|cockroachdb|crdb|tidb|couchbase|opensearch|etcd|zookeeper)$/i;
 const serverSuffix = /(Cluster|Community|Server|Instance|Installation|Datacenter|ReplicaSet)$/;
@@ -107,12 +110,14 @@ function isDiskSetting(place: Place): boolean {
   const { words, value } = place;
   if (namesClaim(place) || words === "claim name" || deviceWords.test(words)) return true;
   if (typeof value !== "string" && typeof value !== "number") return false;
+  if (/^(persistent|pvc)/i.test(`${value}`)) return true;
   return sizeWithUnit.test(`${value}`) || (sizeWords.test(words) && /^[\d$]/.test(`${value}`));
 }
 
 function isStorage(place: Place): boolean {
   const { words, value } = place;
   if (namesClaim(place)) return true;
+  if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
   if (isMap(value) && value.kind === "PersistentVolumeClaim" && "spec" in value) return true;
   // The items of a list of volumes are judged one by one. A pod's hostPath is no claim.
   if (!storageWords.test(words) || Array.isArray(value) || words.endsWith("mounts")) return false;
@@ -142,6 +147,10 @@ function isDataVariable({ words, value }: Place): boolean {
 /** Whether a resource is itself a disk or a pool of them, whatever claims there are. */
 export function isStorageItself({ kind }: TypeMeta): boolean {
   return storageKinds.test(kind);
+}
+
+export function isStorageHolder({ apiVersion, kind }: TypeMeta): boolean {
+  return holderKinds.test(`${kind}.${groupOf(apiVersion)}`);
 }
 
 /** Whether the kind is a database's server, whose operator may give it claims that no field asks for. */
@@ -183,6 +192,21 @@ export function storageShapedFields(object: RawObject): Leaves {
     ? []
     : find(root, ({ words, value }) => decidingWords.test(words) && !isMap(value));
   return leavesOf([...storage, ...mountsIn(root), ...find(root, isDataVariable), ...deciding]);
+}
+
+/** The storage that `after` switches off, in a part of which `before` left that to the default. */
+export function newlySwitchedOff(before: RawObject, after: RawObject): string[] {
+  const compare = (old: Place, now: Place): string[] => {
+    const earlier = new Map(childrenOf(old).map((each) => [each.path, each]));
+    return childrenOf(now).flatMap((each) => {
+      const [was, { words, value }] = [earlier.get(each.path), each];
+      if (was) return compare(was, each);
+      const isOff =
+        value === false || (isMap(value) && (value.enabled === false || "emptyDir" in value));
+      return isOff && /^(persistence|storage)$/.test(words) ? each.field : [];
+    });
+  };
+  return compare(rootOf(before), rootOf(after));
 }
 
 /** The subPaths that differ, of the mounts that `after` has. */

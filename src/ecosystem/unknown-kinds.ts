@@ -15,11 +15,14 @@ const unrelatedKinds: ReadonlySet<string> = new Set([
   "FrontendConfig",
   "ManagedCertificate",
 ]);
+/** In those groups, but with pods or snapshots of their own. */
+const relatedKinds = /^(ScaledJob|VolumeGroupSnapshot(Content)?)$/;
 
 /** Whether an object of a kind that is not modelled may make or delete claims. */
 export function mayManageStorage(object: RawObject): boolean {
   if (kindOf(object) !== "Other" || isFollowed(object)) return false;
   const group = groupOf(object.apiVersion);
   if (!group.includes(".")) return object.kind === "ReplicationController";
+  if (relatedKinds.test(object.kind)) return true;
   return !unrelatedGroups.test(group) && !unrelatedKinds.has(object.kind);
 }

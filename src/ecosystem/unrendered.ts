@@ -8,13 +8,17 @@ import { changedFields, fieldsAt, type Leaves, NO_FIELDS, specFields } from "./s
 /** The fields of the spec that decide what is rendered, by kind and group. */
 const sourceFields: Readonly<Record<string, RegExp>> = {
   "HelmRelease.helm.toolkit.fluxcd.io":
-    /^(chart\.spec\.(chart|version|sourceRef|valuesFiles?)|chartRef|values|valuesFrom|postRenderers)$/,
+    /^(chart\.spec\.(chart|version|sourceRef|valuesFiles?)|chartRef|values|valuesFrom|postRenderers|kubeConfig)$/,
   "Kustomization.kustomize.toolkit.fluxcd.io":
-    /^(path|sourceRef|patches\w*|components|postBuild|targetNamespace|namePrefix|nameSuffix)$/,
+    /^(path|sourceRef|patches\w*|components|postBuild|targetNamespace|namePrefix|nameSuffix|kubeConfig)$/,
   "ResourceSet.fluxcd.controlplane.io": /^(resources(Template)?|inputs(From)?)$/,
   "Application.argoproj.io": /^(sources?|sourceHydrator|destination)$/,
   "ApplicationSet.argoproj.io":
     /^(generators|templatePatch|template\.spec\.(sources?|destination))$/,
+  "HelmChartConfig.helm.cattle.io": /^values\w*$/,
+  "GitRepo.fleet.cattle.io": /^(repo|branch|revision|paths|targetNamespace|targets)$/,
+  "App.kappctrl.k14s.io": /^(fetch|template)$/,
+  "PackageInstall.packaging.carvel.dev": /^(packageRef|values)$/,
 };
 
 /** For any other resource that names a chart, as those of k3s, Crossplane and Fleet do. */

@@ -2,10 +2,12 @@
 import { idOf } from "../model/keys.ts";
 import { hasMadeUpName, isAssumed } from "../model/metadata.ts";
 import { ASSUMED_DEFAULT } from "../model/names.ts";
-import type { Claim, Pod, Volume } from "../model/objects.ts";
+import type { Claim, Pod, StatefulSet, Volume } from "../model/objects.ts";
+import type { Release } from "../model/release/release.ts";
 import { classNameOf, isBound, isFinished, isRunning } from "../model/storage.ts";
 import { index, type View } from "../model/view.ts";
 import { ALL, podsOfClaim } from "../rules/indexes.ts";
+import { claimsFor, ordinalsOf } from "../rules/workloads/stateful-set.ts";
 import { type CheckContext, memo } from "./finding.ts";
 
 /** Whether the volume exists only in the plan, so that a command cannot name it. */
@@ -26,6 +28,17 @@ export function mayHoldData(
     (!stored("PersistentVolumeClaim", idOf(claim)) &&
       view.coverage("PersistentVolumeClaim", claim.metadata.namespace) === "unknown")
   );
+}
+
+/** Whether a StatefulSet has replicas with claims, and the input does not show even its first replica's. */
+export function lacksAllClaims(
+  set: StatefulSet,
+  view: Pick<View, "get">,
+  release: Release,
+): boolean {
+  const { start, end } = ordinalsOf(set, release);
+  const claims = claimsFor(set, start).map((each) => view.get("PersistentVolumeClaim", idOf(each)));
+  return end > start && claims.length > 0 && claims.every((each) => !each || isAssumed(each));
 }
 
 /** `volume v`, or words that do not name one which the plan has made. */

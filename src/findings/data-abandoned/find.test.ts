@@ -631,7 +631,10 @@ describe("a data folder that a ConfigMap sets", () => {
       ...claims,
       web(podSpec([container(["data:/srv"])], [init])),
     ];
-    const report = await plan({ previous: side("log.dirs=/srv/a"), apply: side("log.dirs=/srv/b") });
+    const report = await plan({
+      previous: side("log.dirs=/srv/a"),
+      apply: side("log.dirs=/srv/b"),
+    });
     expect(said(report)).toEqual([expect.stringMatching(/^warning .* at \/srv\/b/)]);
   });
 
@@ -703,6 +706,11 @@ describe("several changes at once", () => {
   const idle = (text, replicas) =>
     set("db", { replicas, spec: { containers: [container([text])] } });
 
+  const withSidecar = (value) => {
+    const more = { name: "db", restartPolicy: "Always", env: [{ name: "PGDATA", value }] };
+    return [...claims, web(podSpec([container([])], [container(["data:/srv"], more)]))];
+  };
+
   test.each([
     ["a longer name and a new path", [set("db")], [set("db-primary", { path: "/db" })]],
     ["those and a new image", [set("db")], [set("db-primary", { path: "/db", image: "pg:1" })]],
@@ -717,6 +725,17 @@ describe("several changes at once", () => {
       [...claims, web(podSpec([container([]), db(["data:/var/lib/db"])]))],
       [...app([]), set("store")],
     ],
+    [
+      "a StatefulSet that becomes a container",
+      [...app([]), set("store")],
+      [...claims, web(podSpec([container([]), db(["scratch:/var/lib/db"])]))],
+    ],
+    [
+      "another build of the program, with its own name and path",
+      [set("shop-postgresql", { image: "bitnami/postgresql", path: "/bitnami/postgresql" })],
+      [set("shop-postgres", { image: "postgres", path: "/var/lib/postgresql" })],
+    ],
+    ["a sidecar's new PGDATA", withSidecar("/srv/a"), withSidecar("/srv/b")],
     ["a first replica and a subPath", [idle("data:/srv", 0)], [idle("data:/srv:a", 1)]],
     ["a new name and an invalid manifest", [set("db")], [set("pg", { replicas: -1 })]],
     ["a subPath and an invalid manifest", [idle("data:/srv", 1)], [idle("data:/srv:a", -1)]],
@@ -726,6 +745,21 @@ describe("several changes at once", () => {
 
   test.each([
     ["a first replica", [idle("data:/srv", 0)], [idle("data:/srv", 1)]],
+    [
+      "a set that goes while an exporter comes",
+      [set("shop-postgresql", { image: "postgresql" })],
+      [
+        web(
+          podSpec([container([], { name: "metrics", image: "postgres-exporter" })]),
+          "shop-metrics",
+        ),
+      ],
+    ],
+    [
+      "a Deployment that becomes a container, with its claim",
+      [...app([]), web(podSpec([db(["data:/var/lib/db"])]), "store")],
+      [...claims, web(podSpec([container([]), db(["data:/var/lib/db"])]))],
+    ],
     ["an invalid manifest", [set("db")], [set("db", { replicas: -1 })]],
     [
       "a sidecar that goes while another workload comes",

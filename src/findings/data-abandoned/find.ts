@@ -12,7 +12,7 @@ import type { DeletedClaim } from "../data-deleted/index.ts";
 import type { DiskFate } from "../disk-fate.ts";
 import type { CheckContext } from "../finding.ts";
 import type { NotChecked } from "../not-checked/index.ts";
-import { mayHoldData } from "../simulated.ts";
+import { lacksAllClaims, mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers } from "./clients.ts";
 import { claimMounts, type ContainerPaths, pairContainers } from "./containers.ts";
 import { changedData, type PathChange, type SourcedMount } from "./paths.ts";
@@ -72,7 +72,10 @@ function holdsData({ source, isReadOnly }: SourcedMount, user: User, change: Cha
   const isUnlisted = [keyFor("PersistentVolumeClaim", claimId), keyOf(user)].some((key) =>
     change.unlisted.has(key),
   );
-  return isAssumedBefore || coverage === "unknown" || (coverage === "shown" && isUnlisted);
+  const isLeftOut =
+    isUnlisted ||
+    (is("StatefulSet", user) && lacksAllClaims(user, change.start, change.context.release));
+  return isAssumedBefore || coverage === "unknown" || (coverage === "shown" && isLeftOut);
 }
 
 /** Whether another finding says it all: the data is deleted, or the pod cannot start. */
@@ -165,8 +168,44 @@ function leavingContainers(old: Version, now: Version, release: Release): Versio
   return names.length > 0 ? [{ ...old, only: new Set(names) }] : [];
 }
 
+/** The containers that join a user which stays. */
+function joiningContainers(old: Version, now: Version, release: Release): Version[] {
+  const after = firstReplica(now, release);
+  const paired = new Set(pairContainers(firstReplica(old, release), after).values());
+  const joining = after.filter((each) => !each.isInit && !paired.has(each));
+  const only = new Set(joining.map(({ container }) => container.name));
+  return only.size > 0 ? [{ ...now, only }] : [];
+}
+
 function firstReplica(version: Version, release: Release): ContainerPaths[] {
   return containerPathsOf(version, ordinalsOfUser(version.user, release)[0] ?? 0);
+}
+
+/** What each old user becomes: itself, a new user, or else new containers of a user that stays. */
+function successionsOf(
+  gone: readonly Version[],
+  staying: readonly (readonly [old: Version, now: Version])[],
+  added: readonly Version[],
+  release: Release,
+): Succession<Version>[] {
+  const profile = (each: Version): Version & Profile => ({
+    ...each,
+    containers: firstReplica(each, release),
+  });
+  const follow = (olds: readonly Version[], news: readonly Version[]): Succession<Version>[] =>
+    olds.length > 0 ? findSuccessors(olds.map(profile), news.map(profile)) : [];
+  const leaving =
+    added.length > 0 ? staying.flatMap(([old, now]) => leavingContainers(old, now, release)) : [];
+  const toNewUsers = follow([...gone, ...leaving], added);
+  const followed = new Set(toNewUsers.map(({ old }) => old.user));
+  const rest = gone.filter(({ user }) => !followed.has(user));
+  const joining =
+    rest.length > 0 ? staying.flatMap(([old, now]) => joiningContainers(old, now, release)) : [];
+  return [
+    ...staying.map(([old, now]) => ({ old, candidates: [now], isDoubtful: false })),
+    ...toNewUsers,
+    ...follow(rest, joining),
+  ];
 }
 
 /** Finds each path at which a workload, or the one that replaces it, no longer sees its data. */
@@ -195,26 +234,15 @@ export function findAbandonedData(
     const written = (manifest as User | undefined) ?? (isWhole ? user : undefined);
     return { user, written, sourceOf: sources[side], configMaps: configMaps[side] };
   };
-  const profile = (each: Version): Version & Profile => ({
-    ...each,
-    containers: firstReplica(each, release),
-  });
   const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,
   );
-  const lacksSuccessor = [
-    ...[...gone].map((each) => version(each, "before")),
-    ...staying.flatMap(([old, now]) =>
-      added.length > 0 ? leavingContainers(old, now, release) : [],
-    ),
-  ];
-  const successions: Succession<Version>[] = [
-    ...staying.map(([old, now]) => ({ old, candidates: [now], isDoubtful: false })),
-    ...findSuccessors(
-      lacksSuccessor.map(profile),
-      lacksSuccessor.length > 0 ? added.map((each) => profile(version(each, "after"))) : [],
-    ),
-  ];
+  const successions = successionsOf(
+    [...gone].map((each) => version(each, "before")),
+    staying,
+    added.map((each) => version(each, "after")),
+    release,
+  );
   const paths = successions.flatMap((each) => [...abandonedPaths(each, change)]);
 
   const unused = unusedClaims([...changed.map(([old]) => old), ...removed], change);

@@ -17,7 +17,7 @@ export interface Version {
   readonly written: User | undefined;
   readonly sourceOf: SourceOf;
   readonly configMaps: ConfigMapData;
-  /** It stands for these containers alone, which leave a user that stays. */
+  /** It stands for these containers alone, which leave or join a user that stays. */
   readonly only?: ReadonlySet<string>;
 }
 
@@ -91,10 +91,11 @@ export function containerPathsOf(
       const mounts = mountsOf({ ...container, env }, volumes, podFields);
       const isInit = list === "initContainers";
       const files = { own: filesOf(mounts, entriesOf), init: initFiles };
+      const isRunning = !isInit || container.restartPolicy === "Always";
       return {
         container,
         written: inManifest,
-        settings: inManifest && !isInit ? dataSettingsOf(inManifest, env, files, podFields) : [],
+        settings: inManifest && isRunning ? dataSettingsOf(inManifest, env, files, podFields) : [],
         isInit,
         field: `${podSpecField(user)}.${list}[${at}]`,
         tree: new Map(

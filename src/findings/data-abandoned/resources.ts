@@ -17,7 +17,7 @@ export interface Replacement {
 /** Enough of an image's name to find it in a kind or a group: `postgres`, of `postgresql-repmgr`. */
 const PROGRAM = /^[a-z]{4,8}/;
 
-function runsSameProgram(workload: User, { kind, apiVersion }: RawObject): boolean {
+export function runsSameProgram(workload: User, { kind, apiVersion }: KubeObject): boolean {
   const [main] = podSpecOf(workload).containers ?? [];
   const [program] = (main && PROGRAM.exec(imageName(main))) ?? [];
   return program !== undefined && `${kind} ${groupOf(apiVersion)}`.toLowerCase().includes(program);

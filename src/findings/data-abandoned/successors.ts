@@ -32,8 +32,10 @@ interface Facts {
   readonly role: string;
   readonly container: string;
   readonly image: string;
-  readonly path: string | undefined;
-  readonly disk: string | undefined;
+  /** How the image's name starts, which `postgres` shares with `postgresql`. Only where it mounts a claim. */
+  readonly program?: string;
+  readonly path?: string;
+  readonly disk?: string;
 }
 
 interface Likeness {
@@ -62,6 +64,7 @@ const likenesses: readonly Likeness[] = [
   },
   { same: ["isJob", "namespace", "stem", "image"] },
   { same: ["isJob", "namespace", "stem", "container"], isWeak: ({ isJob }) => isJob },
+  { same: ["isJob", "namespace", "program"], isWeak: (_, isNamedAlike) => !isNamedAlike },
   { same: ["isJob", "disk"], isWeak: () => true },
   // One database in place of another, such as MySQL for MariaDB.
   { same: ["isJob", "namespace", "role"], isWeak: () => true },
@@ -91,8 +94,13 @@ function factsOf({ user, containers }: Profile, isOld: boolean): Facts[] {
           ? source.kind === "claim" || source.kind === "inline"
           : source.kind !== "configuration",
       )
-      .map(({ path, source }) => ({ ...shared, path, disk: volumeIdOf(source) }));
-    return isOld ? mounts : [...mounts, { ...shared, path: undefined, disk: undefined }];
+      .map(({ path, source }) => ({
+        ...shared,
+        path,
+        disk: volumeIdOf(source),
+        program: isOld || source.claimId ? own(imageName(container).slice(0, 5)) : undefined,
+      }));
+    return isOld ? mounts : [...mounts, shared];
   });
   return [`${short} grows`, `${long} shrinks`].flatMap((stem) =>
     facts.map((each) => ({ ...each, stem })),

@@ -49,7 +49,8 @@ export function refuseJoined(text: string, at: Locate): void {
     seen.add(key);
   }
   const isSecondObject =
-    repeated.has("metadata") && (repeated.has("kind") || repeated.has("apiVersion"));
+    (repeated.has("metadata") && ["kind", "apiVersion", "spec"].some((key) => repeated.has(key))) ||
+    (repeated.has("kind") && seen.has("items"));
   if (!isSecondObject && !repeated.has("items")) return;
   const [[key, offset]] = [...repeated] as [[string, number]];
   throw new InputError(

@@ -9,7 +9,8 @@ export class TextFile {
 
   constructor(name: string, text: string) {
     this.name = name;
-    this.text = text;
+    // YAML also ends a line with a lone carriage return.
+    this.text = text.includes("\n") ? text : text.replaceAll("\r", "\n");
   }
 
   get isOneLine(): boolean {

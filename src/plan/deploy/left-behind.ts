@@ -9,7 +9,7 @@ import type { KubeObject, RawObject } from "../../model/objects.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import { decodeManifest, type PlanObjects } from "../input/inputs.ts";
 import { earlierVersion } from "../not-checked/earlier-version.ts";
-import { unlistedPrevious } from "../not-checked/unlisted.ts";
+import { unlistedPrevious } from "../not-checked/deletions.ts";
 import type { Applier } from "./applier.ts";
 
 function podOwners(manifests: ReadonlyMap<Key, RawObject>): Map<Key, KubeObject> {

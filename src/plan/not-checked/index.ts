@@ -2,8 +2,8 @@ import type { ChangeRecord } from "../change-record.ts";
 import type { PlanObjects } from "../input/inputs.ts";
 import { noteUnseenDeletions } from "./deletions.ts";
 import { noteUnlistedKinds, noteWrongCase } from "./input.ts";
+import { noteReplacedPods } from "./replaced-pods.ts";
 import { noteUnknownResources } from "./resources.ts";
-import { noteUnlistedPrevious } from "./unlisted.ts";
 import { noteUnrendered } from "./unrendered.ts";
 
 /** Call it after the change: the cascade and the operators have more to say, and an object's first message counts. */
@@ -12,6 +12,6 @@ export function noteNotFollowed(record: ChangeRecord, objects: PlanObjects): voi
   noteUnrendered(record.cluster, objects);
   noteUnknownResources(record, objects);
   noteUnlistedKinds(record, objects);
-  noteUnlistedPrevious(record, objects);
-  noteUnseenDeletions(record);
+  noteReplacedPods(record, objects);
+  noteUnseenDeletions(record, objects);
 }

@@ -37,6 +37,12 @@ describe("a resource of an unknown kind", () => {
     ["persistence", custom({ persistence: { enabled: true } })],
     ["a class", custom({ storage_class: "fast" })],
     ["a chart", custom({ chart: "postgresql" }, "HelmChart", "helm.cattle.io")],
+    ["a bare size", custom({ size: "20Gi" })],
+    ["a number of gigabytes", custom({ allocatedStorage: 20 })],
+    ["persistent storage", custom({ storage: { type: "persistent" } })],
+    ["a repository to deploy", custom({ repo: "r" }, "GitRepo", "fleet.cattle.io")],
+    ["a namespace of its own", custom({}, "Project", "project.openshift.io")],
+    ["snapshots", custom({}, "VolumeGroupSnapshot", "groupsnapshot.storage.k8s.io")],
     ["a kind that is storage", custom({ replicated: 3 }, "CephBlockPool")],
     ["a database's defaults", custom({ members: 3 }, "MongoDBCommunity")],
     ["a database's group", custom({ members: 3 }, "Cluster", "etcd.example.com")],
@@ -54,6 +60,7 @@ describe("a resource of an unknown kind", () => {
     ],
     ["a database's user", custom({ role: "admin" }, "PostgresUser")],
     ["a node's root disk", custom({ volumeSize: "20Gi" }, "EC2NodeClass", "karpenter.k8s.aws")],
+    ["another tool's Project", custom({ size: 3, cache: { size: "1Gi" } }, "Project")],
     ["a bucket", custom({ storage: { s3: { bucket: "b" } } })],
     ["an emptyDir", custom({ volumes: [{ name: "t", emptyDir: { sizeLimit: "1Gi" } }] })],
     ["memory", custom({ resources: { limits: { memory: "1Gi", "ephemeral-storage": "1Gi" } } })],
@@ -74,6 +81,10 @@ describe("a resource of an unknown kind", () => {
       { persistence: { enabled: false } },
       1,
     ],
+    ["a default that is switched off", {}, { persistence: { enabled: false } }, 1],
+    ["a default that becomes an emptyDir", { a: {} }, { a: { storage: { emptyDir: {} } } }, 1],
+    ["a new part with no storage", {}, { cache: { persistence: { enabled: false } } }, 0],
+    ["a new name for its objects", disk, { ...disk, fullnameOverride: "b" }, 1],
     ["fewer replicas", { ...disk, replicas: 3 }, { ...disk, replicas: 1 }, 1],
     ["another subPath", mounting("a"), mounting("b"), 1],
     ["another data folder", withFolder("/data/a"), withFolder("/data/b"), 1],
@@ -88,6 +99,13 @@ describe("a resource of an unknown kind", () => {
     const apply = [custom(after)];
     expect(await notChecked({ previous: [custom(before)], apply })).toHaveLength(count);
     expect(await notChecked({ state: [custom(before)], apply })).toHaveLength(count);
+  });
+
+  test("counts if it has pods, though the rest of its group does not", async () => {
+    const [previous, apply] = ["a", "b"].map((each) => [
+      custom(mounting(each), "ScaledJob", "keda.sh"),
+    ]);
+    expect(await notChecked({ previous, apply })).toEqual(["scaledjob/default/a"]);
   });
 
   test("is followed to the claims that the state shows", async () => {
@@ -146,6 +164,12 @@ describe("what is not rendered", () => {
 
   test.each([
     ["new values", [release()], [release({ values: { a: 1 } })], ["helmrelease"]],
+    [
+      "another cluster",
+      [release()],
+      [release({ kubeConfig: { secretRef: { name: "b" } } })],
+      ["helmrelease"],
+    ],
     ["a new interval", [release()], [release({ interval: "1h" })], []],
     ["a new chart", [release(), source("1")], [release(), source("2")], ["helmrelease"]],
     ["a source alone", [source("1")], [source("2")], ["ocirepository"]],

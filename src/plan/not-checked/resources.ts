@@ -11,24 +11,23 @@ import {
   changedSubPaths,
   definesStorage,
   fieldList,
-  fieldsAt,
+  isStorageHolder,
   isDatabase,
   isStorageItself,
+  newlySwitchedOff,
   NO_FIELDS,
   storageShapedFields,
 } from "../../ecosystem/storage-fields.ts";
 import { renderingFields } from "../../ecosystem/unrendered.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
-import { imageName } from "../../findings/data-abandoned/containers.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
 import { addToGroup } from "../../model/groups.ts";
-import { describe, idOf, type Key, keyOf, siblingId } from "../../model/keys.ts";
+import { describe, idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, kindOf } from "../../model/kinds.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { claimIdsOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
-import { isMissing } from "../../model/view.ts";
 import { ownerKeysOf } from "../../rules/workloads/owners.ts";
 import { claimsFor } from "../../rules/workloads/stateful-set.ts";
 import type { ChangeRecord } from "../change-record.ts";
@@ -56,6 +55,7 @@ function noteApplied(
     before ? storageShapedFields(before) : NO_FIELDS,
     storageShapedFields(manifest),
   );
+  if (before && fields.length === 0) fields.push(...newlySwitchedOff(before, manifest));
   if (fields.length === 0 || !before) {
     if (!definesStorage(manifest)) return;
     if (before)
@@ -138,7 +138,9 @@ class OwnedClaims {
 /** Why a resource may have storage, if it may. */
 function signOfStorage(written: RawObject | undefined): string | undefined {
   if (!written) return "The input does not show its fields";
-  if (renderingFields(written)) return "It installs a chart, which was not rendered";
+  if (renderingFields(written)) return "What it deploys was not rendered";
+  if (isStorageHolder(written))
+    return "A resource of its kind may hold namespaces, disks or snapshots";
   if (definesStorage(written))
     return `It sets ${fieldList([...storageShapedFields(written).values()].map(({ field }) => field))}`;
   return isDatabase(written) ? "A database may have claims by default" : undefined;
@@ -165,7 +167,7 @@ function noteDeleted(
   const showsClaims =
     store.coverage("PersistentVolumeClaim", resource.metadata.namespace) !== "unknown";
   const isEmpty = written ? owned().isNonePossible(resource) : showsClaims && claims.length === 0;
-  if (isEmpty && !isStorageItself(resource)) return;
+  if (isEmpty && !isStorageItself(resource) && !isStorageHolder(resource)) return;
 
   const risk =
     left.length > 0
@@ -178,41 +180,6 @@ function noteDeleted(
       `check by hand what becomes of its data, and back it up first${showsClaims ? "" : ` (${CHECK_HINT})`}.`,
       ...`Or ${removal.keep}`.split("\n"),
     ],
-  });
-}
-
-function valuesAt(object: RawObject, field: RegExp): string[] {
-  return fieldsAt(object, field).flatMap(({ value }) => (typeof value === "string" ? value : []));
-}
-
-/** A resource that only mounts claims, as a Rollout does, makes way for the same program without them. */
-function noteReplaced(
-  old: RawObject,
-  { apply, byKey }: PlanObjects,
-  { store, assumptions }: SimulatedCluster,
-): void {
-  const claimsOf = (each: RawObject): string[] => valuesAt(each, /\.claimName$/);
-  const imagesOf = (each: RawObject): string[] =>
-    valuesAt(each, /\.containers\[0\]\.image$/).map((image) => imageName({ name: "", image }));
-  const [claims, images] = [claimsOf(old), imagesOf(old)];
-  if (claims.length === 0) return;
-  const successors = apply.filter(
-    (each) =>
-      !byKey.previous.has(keyOf(each)) &&
-      each.metadata.namespace === old.metadata.namespace &&
-      imagesOf(each).some((image) => images.includes(image)),
-  );
-  const mounted = new Set(successors.flatMap(claimsOf));
-  const left = claims.filter(
-    (name) =>
-      !mounted.has(name) && !isMissing(store, "PersistentVolumeClaim", siblingId(old, name)),
-  );
-  const [successor] = successors;
-  if (!successor || left.length === 0) return;
-  const message = `${describe(successor)} may take the place of ${old.kind} ${old.metadata.name}, whose pods are not modelled`;
-  assumptions.notChecked(keyOf(successor), message, {
-    cause: `It runs the same image, but does not mount the claim ${listed(left)}, as the ${old.kind} did.`,
-    fix: "mount the claim where it was, or first copy its data.",
   });
 }
 
@@ -237,6 +204,5 @@ export function noteUnknownResources(
     const written = earlierVersion(key, objects);
     if (!isUnknown(written ?? { ...resource })) continue;
     noteDeleted(resource, written, removal, () => (owned ??= new OwnedClaims(cluster)), cluster);
-    if (written) noteReplaced(written, objects, cluster);
   }
 }

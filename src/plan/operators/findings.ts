@@ -9,15 +9,17 @@ import {
   resourcesMounting,
 } from "../../ecosystem/operators/resources.ts";
 import { changeNotApplied } from "../../findings/change-not-applied/index.ts";
+import { workloadsUsing } from "../../findings/claim-users.ts";
 import { abandonedByOperator } from "../../findings/data-abandoned/by-operator.ts";
 import { leftByResource } from "../../findings/data-abandoned/by-resource.ts";
-import type { Replacement } from "../../findings/data-abandoned/resources.ts";
+import { volumesOf } from "../../findings/data-abandoned/replicas.ts";
+import { type Replacement, runsSameProgram } from "../../findings/data-abandoned/resources.ts";
 import { removalByOperator } from "../../findings/data-deleted/by-operator.ts";
 import type { DeletedClaim } from "../../findings/data-deleted/index.ts";
 import type { Occurrence } from "../../findings/finding.ts";
 import { mayHoldData } from "../../findings/simulated.ts";
 import { idOf, keyOf } from "../../model/keys.ts";
-import type { KubeObject } from "../../model/objects.ts";
+import type { Claim, KubeObject } from "../../model/objects.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import type { Remover } from "../remover.ts";
@@ -45,13 +47,31 @@ export function withOperatorCauses(
   });
 }
 
-function successorsOf(resource: KubeObject, { operators }: SimulatedCluster): KubeObject[] {
-  return operators.added.filter(
-    (each) =>
-      operatorOf(each) === operatorOf(resource) &&
-      (each.metadata.name === resource.metadata.name ||
-        each.metadata.namespace === resource.metadata.namespace),
-  );
+/** The new resources and workloads that may take a resource's place. None, if one of them mounts its claim. */
+function successorsOf(resource: KubeObject, claim: Claim, cluster: SimulatedCluster): KubeObject[] {
+  const { operators, store, beforeChange } = cluster;
+  const { name, namespace } = resource.metadata;
+  const resources = operators.added.filter((each) => {
+    const alike = [
+      operatorOf(each) === operatorOf(resource),
+      each.metadata.name === name,
+      each.metadata.namespace === namespace,
+    ];
+    return alike.filter(Boolean).length > 1;
+  });
+  const workloads = beforeChange.entries
+    .flatMap(({ kind, id, before }) =>
+      (kind === "StatefulSet" || kind === "Deployment") && !before
+        ? (store.get(kind, id) ?? [])
+        : [],
+    )
+    .filter((each) => each.metadata.namespace === namespace && runsSameProgram(each, resource))
+    .filter((each) => volumesOf(each, 0).some((volume) => volume.persistentVolumeClaim));
+  const users = workloadsUsing(claim, cluster.checkContext());
+  const isHandedOver =
+    resources.some((each) => mountsOf(each).has(idOf(claim))) ||
+    workloads.some((each) => users.includes(each));
+  return isHandedOver ? [] : [...resources, ...workloads];
 }
 
 /** A resource that the deployer leaves running keeps its claims, but its successor starts without them. */
@@ -59,12 +79,12 @@ export function* replacedUnpruned({ cluster, kept }: ChangeRecord): Iterable<Rep
   const { store } = cluster;
   for (const key of kept.keys()) {
     const old = store.get("Other", key);
-    const [resource] = old && operatorOf(old) ? successorsOf(old, cluster) : [];
-    if (!old || !resource) continue;
+    if (!old) continue;
     for (const group of groupsOf(store, old))
-      for (const claim of claimsOf(store, old, group).values())
-        if (mayHoldData(claim, cluster.checkContext()) && !mountsOf(resource).has(idOf(claim)))
-          yield { old, resource, claim };
+      for (const claim of claimsOf(store, old, group).values()) {
+        const [resource] = successorsOf(old, claim, cluster);
+        if (resource && mayHoldData(claim, cluster.checkContext())) yield { old, resource, claim };
+      }
   }
 }
 
@@ -92,7 +112,7 @@ export function claimsLeftByOperators({
     // A claim that the input only names is taken to hold data.
     if (old ? !mayHoldData(old, cluster.checkContext()) : !released.isMount) return [];
     if (diskFate ? diskFate !== "kept" : isUsed && how !== "folder") return [];
-    const successors = how === "deletion" ? successorsOf(resource, cluster) : [];
+    const successors = how === "deletion" ? successorsOf(resource, claim, cluster) : [];
     const isAbandoned =
       fate.kind === "abandoned" ||
       successors.length > 0 ||
