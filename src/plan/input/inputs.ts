@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { ArgoSettings } from "../../ecosystem/deployers/argocd-tracking.ts";
 import { dataFieldsOf } from "../../model/data-objects.ts";
 import { decode, decodeStored } from "../../model/decode/decode.ts";
 import { asCoreEvent } from "../../model/events.ts";
+import { groupBy } from "../../model/groups.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, isNamespaced, kindOf } from "../../model/kinds.ts";
 import { withAnnotations, withMetadata } from "../../model/metadata.ts";
@@ -110,6 +112,21 @@ function objectsByKey(manifests: readonly Manifest[] = []): Map<Key, RawObject> 
   return new Map(manifests.map(({ object }) => [keyOf(object), object]));
 }
 
+/** Where both sides write an object several times in the same way, the last copy counts. To apply the others again would look like a change. */
+function overriddenCopies(previous: readonly Manifest[], apply: readonly Manifest[]): Set<RawObject> {
+  const copiesIn = (side: readonly Manifest[]): Map<Key, RawObject[]> =>
+    groupBy(side.map(({ object }) => object), keyOf);
+  const [before, after] = [copiesIn(previous), copiesIn(apply)];
+  return new Set(
+    [...after].flatMap(([key, copies]) => {
+      const earlier = before.get(key) ?? [];
+      return copies.length > 1 && isDeepStrictEqual(copies, earlier)
+        ? [...earlier.slice(0, -1), ...copies.slice(0, -1)].filter((each) => each !== copies.at(-1) && each !== earlier.at(-1))
+        : [];
+    }),
+  );
+}
+
 export function prepareObjects(
   input: PlanInput,
   namespace: string,
@@ -127,6 +144,11 @@ export function prepareObjects(
   const forKeys = manifests.map(({ object }) =>
     object.metadata.ownerReferences ? decodeManifest(object) : object,
   );
+  const byKey = { apply: objectsByKey(apply), previous: objectsByKey(previous) };
+  const overridden =
+    previous && byKey.apply.size < apply.length ? overriddenCopies(previous, apply) : undefined;
+  const objectsOf = (side: readonly Manifest[]): RawObject[] =>
+    side.map(({ object }) => object).filter((object) => !overridden?.has(object));
   let positions: Map<Key, number> | undefined;
   const storedManifest = (key: Key): Manifest | undefined => {
     positions ??= new Map(state.map((object, position) => [keyOf(object), position]));
@@ -134,9 +156,9 @@ export function prepareObjects(
   };
   return {
     state,
-    apply: apply.map(({ object }) => object),
-    previous: previous?.map(({ object }) => object),
-    byKey: { apply: objectsByKey(apply), previous: objectsByKey(previous) },
+    apply: objectsOf(apply),
+    previous: previous && objectsOf(previous),
+    byKey,
     rendered: new Set(input.rendered),
     unchanged: new Set(input.unchanged),
     dumps: input.dumps,
