@@ -110,7 +110,7 @@ function clustersFrom(
   { checkout, paths, complete }: RepositoryPlan,
 ): Cluster[] {
   const known = { hasBase: checkout.base !== undefined, hasState: complete !== undefined };
-  const all = clustersOf(root).map((change): Cluster => {
+  const all = clustersOf(root, known).map((change): Cluster => {
     const { destination, apps } = change;
     const folder = isOnlyRoot && destination ? "" : checkout.head.nameOf(root.name) || ".";
     const unread = apps.flatMap((each) => unseenOf(each, changed, known));

@@ -1,11 +1,12 @@
 // Sorts what a root deploys into the two sides of a change, for each cluster that it reaches.
+import { isDeepStrictEqual } from "node:util";
 import { type Key, keyOf } from "../../model/keys.ts";
 import { groupOf } from "../../model/kinds.ts";
 import type { Manifest } from "../../model/source.ts";
 import { type App, appKindOf, eachVersion, type Versions } from "./app.ts";
 import { mapAt } from "./fields.ts";
 import { readable } from "./flux/variables.ts";
-import type { FollowedRoot } from "./follow.ts";
+import type { FollowedRoot, Known } from "./follow.ts";
 
 /** An object, with its variables substituted, and the app that deploys it or that it is. */
 export interface ObjectOrigin {
@@ -69,10 +70,17 @@ function originsOf(here: readonly Versions[], all: readonly Versions[]): Map<Key
   return origins;
 }
 
+/** The resources of the apps that stay as they are, and that nothing has needed. */
+function idleResources(apps: readonly Versions[]): Set<Manifest | undefined> {
+  const isIdle = ({ was, now }: Versions): boolean =>
+    !was?.result && !now?.result && isDeepStrictEqual(was?.resource?.object, now?.resource?.object);
+  return new Set(apps.filter(isIdle).flatMap(eachVersion).map(({ resource }) => resource));
+}
+
 function changeIn(
   all: readonly Versions[],
   destination: string | undefined,
-  hasBase: boolean,
+  { hasBase, hasState }: Known,
 ): ClusterChange {
   const isHere = (app: App | undefined): app is App =>
     app !== undefined && app.destination === destination;
@@ -85,8 +93,11 @@ function changeIn(
   const keysOf = (some: readonly Versions[]): Key[] =>
     some.flatMap((each) => afterChange(each)?.objects ?? []).map(keyOfManifest);
 
-  const previous = manifestsOf(apps.map(({ was }) => was).filter(isHere), destination);
-  const apply = manifestsOf(apps.map(afterChange).filter(isHere), destination);
+  // Only a state can show objects of an idle app, so without one the plan is spared its resource.
+  const idle = idleResources(hasState ? [] : all);
+  const sideOf = (some: readonly (App | undefined)[]): Manifest[] =>
+    manifestsOf(some.filter(isHere), destination).filter((each) => !idle.has(readable(each)));
+  const [previous, apply] = [sideOf(apps.map(({ was }) => was)), sideOf(apps.map(afterChange))];
   const held = new Set(previous.map(keyOfManifest));
   const applied = new Set(keysOf(apps.filter((each) => !isAtRest(each))));
   return {
@@ -102,9 +113,9 @@ function changeIn(
   };
 }
 
-export function clustersOf({ head, base }: FollowedRoot): ClusterChange[] {
+export function clustersOf({ head, base }: FollowedRoot, known: Known): ClusterChange[] {
   const ids = new Set([...head.apps.keys(), ...(base?.apps.keys() ?? [])]);
   const all = [...ids].map((id) => ({ was: base?.apps.get(id), now: head.apps.get(id) }));
   const destinations = new Set(all.flatMap(eachVersion).map(({ destination }) => destination));
-  return [...destinations].map((each) => changeIn(all, each, base !== undefined));
+  return [...destinations].map((each) => changeIn(all, each, known));
 }

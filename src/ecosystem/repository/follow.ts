@@ -46,6 +46,12 @@ export interface Followed {
   readonly appFolders: ReadonlySet<string>;
 }
 
+/** What a plan knows of the cluster before the change. */
+export interface Known {
+  readonly hasBase: boolean;
+  readonly hasState: boolean;
+}
+
 /** Those of both revisions. */
 export function appsOf({ head, base }: FollowedRoot): App[] {
   return [...head.apps.values(), ...(base?.apps.values() ?? [])];

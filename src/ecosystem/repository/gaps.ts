@@ -8,7 +8,7 @@ import { concernsStorage } from "./affected.ts";
 import { type App, appName, type Gap, hashOf, mentionsApps, type Versions } from "./app.ts";
 import type { ChangedFiles } from "./changed-files.ts";
 import { isSet } from "./fields.ts";
-import type { FollowedRoot } from "./follow.ts";
+import type { FollowedRoot, Known } from "./follow.ts";
 import { isWithin } from "./paths.ts";
 import { hiddenUpgrades } from "./stand-ins.ts";
 import type { Deployed } from "./walk.ts";
@@ -156,7 +156,7 @@ function upgradesOf({ was, now }: Versions): Unseen[] {
 export function unseenOf(
   versions: Versions,
   changed: ChangedFiles,
-  known: { readonly hasBase: boolean; readonly hasState: boolean },
+  known: Known,
 ): Unseen[] {
   const all = [
     ...renderFailures(versions, changed, known.hasBase),

@@ -1,6 +1,6 @@
 // Paths in a repository: relative to its root, which is `.`.
-import { kustomizationNames } from "../../model/names.ts";
 import { basename, dirname, join } from "node:path/posix";
+import { kustomizationNames } from "../../model/names.ts";
 import type { FileTree } from "../../model/renderer.ts";
 
 export { basename, dirname };
@@ -37,11 +37,11 @@ export function isKustomizationFile(path: string): boolean {
 }
 
 export function hasKustomization(tree: FileTree, folder: string): boolean {
-  return kustomizationNames.some((name) => tree.kindOf(joined(folder, name)) === "file");
+  return kustomizationNames.some((name) => tree.kindOf(`${folder}/${name}`) === "file");
 }
 
 export function hasChart(tree: FileTree, folder: string): boolean {
-  return tree.kindOf(joined(folder, "Chart.yaml")) === "file";
+  return tree.kindOf(`${folder}/Chart.yaml`) === "file";
 }
 
 /** The files at some paths, each of which is a file or a folder. */

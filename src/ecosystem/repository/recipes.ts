@@ -218,7 +218,7 @@ export class Recipes {
         if (kind === "ConfigMap" || kind === "Secret") this.wanted.add(name);
         const find = (): Manifest | undefined =>
           this.#found.get(placeOf(cluster, { kind, metadata: { namespace, name } })) ??
-          writtenSource(this.#written, kind, namespace, name, this.#folder);
+          writtenSource(this.#written.sources, kind, namespace, name, this.#folder);
         return checked(() => [find() ?? []].flat(), checks)[0];
       },
       allOfKind: (kind) =>

@@ -32,7 +32,8 @@ test("an entry that is cut short or changed anywhere is a miss", () => {
 
 test("a folder that cannot be written keeps nothing", async () => {
   const cache = new Cache(join(folderWith({ file: "" }), "file"));
-  expect(await cache.through("input", async () => content)).toEqual(content);
+  expect(await cache.through("input", async () => ["a"])).toEqual(["a"]);
+  cache.set("input", content);
   expect(cache.get("input")).toBeUndefined();
 });
 

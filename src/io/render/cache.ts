@@ -5,6 +5,7 @@ import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
+import manifest from "../../../package.json" with { type: "json" };
 
 const FORMAT_VERSION = 1;
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
@@ -77,12 +78,12 @@ export class Cache {
     });
   }
 
-  async through(input: string, make: () => Promise<Buffer>): Promise<Buffer> {
-    const kept = this.get(input);
-    if (kept) return kept;
-    const content = await make();
-    this.set(input, content);
-    return content;
+  /** A value that JSON can hold. Another release may read the same input in another way, so each keeps its own. */
+  async through<T>(input: string, make: () => Promise<T>): Promise<T> {
+    const key = `${manifest.version} ${input}`;
+    let content = this.get(key);
+    if (!content) this.set(key, (content = Buffer.from(JSON.stringify(await make()))));
+    return JSON.parse(content.toString());
   }
 
   #prune(folder: string): void {

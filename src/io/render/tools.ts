@@ -39,14 +39,14 @@ interface Tool {
 }
 
 /** One run of a tool. What it prints depends on nothing else, but for random values and the time. */
-export interface Job<T> {
+export interface ToolRun<T> {
   readonly tool: ToolName;
   readonly args: readonly string[];
   /** All that its working directory holds. */
   readonly files: ReadonlyMap<string, File>;
   /** Words a failure, from what the tool said. */
   readonly explain: (stderr: string) => string;
-  /** Reads what the tool prints. Equal jobs, as on the two sides of a change, share the result. */
+  /** Reads what the tool prints, into a value that JSON can hold. Equal runs, as on the two sides of a change, share the result. */
   readonly parse: (stdout: string) => T;
 }
 
@@ -57,6 +57,9 @@ export interface ToolContext {
   readonly env: NodeJS.ProcessEnv;
 }
 
+/** Its message is what the tool said. Each of the runs that share it words that in its own names. */
+class ToolError extends Error {}
+
 export function hashOfFiles(files: ReadonlyMap<string, File>): string {
   return digestOf(Array.from(files, ([path, file]) => [path, file.id()]));
 }
@@ -65,8 +68,7 @@ export function hashOfFiles(files: ReadonlyMap<string, File>): string {
 export class Tools {
   readonly #context: ToolContext;
   readonly #found = new Map<ToolName, Promise<Tool>>();
-  readonly #results = new Map<string, Promise<ProgramResult>>();
-  readonly #parsed = new Map<string, unknown>();
+  readonly #results = new Map<string, Promise<unknown>>();
   readonly #limit = pLimit(Math.min(availableParallelism(), MAX_PROCESSES));
 
   constructor(context: ToolContext) {
@@ -130,18 +132,21 @@ export class Tools {
     await Promise.allSettled([...this.#found.values(), ...this.#results.values()]);
   }
 
-  /** What the tool prints. Only success is cached. */
-  async output<T>({ tool, args, files, explain, parse }: Job<T>): Promise<T> {
+  /** What the tool prints, parsed. Only success is cached. */
+  async output<T>({ tool, args, files, explain, parse }: ToolRun<T>): Promise<T> {
     const { program, command, identity } = await this.prepare(tool);
     const key = digestOf(identity, args, hashOfFiles(files));
-    const { isOk, stdout, stderr } = await memoised(this.#results, key, async () => {
-      const kept = this.#context.cache.get(key);
-      if (kept) return { isOk: true, stdout: kept, stderr: "" };
-      const result = await this.#limit(() => this.#run(program, [...command, ...args], files));
-      if (result.isOk) this.#context.cache.set(key, result.stdout);
-      return result;
-    });
-    if (!isOk) throw new RenderError("invalid", explain(stderr));
-    return memoised(this.#parsed, key, () => parse(stdout.toString())) as T;
+    const make = async (): Promise<T> => {
+      const { isOk, stdout, stderr } = await this.#limit(() =>
+        this.#run(program, [...command, ...args], files),
+      );
+      if (!isOk) throw new ToolError(stderr);
+      return parse(stdout.toString());
+    };
+    try {
+      return (await memoised(this.#results, key, () => this.#context.cache.through(key, make))) as T;
+    } catch (error) {
+      throw error instanceof ToolError ? new RenderError("invalid", explain(error.message)) : error;
+    }
   }
 }

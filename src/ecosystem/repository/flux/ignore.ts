@@ -28,7 +28,7 @@ function rulesIn(text: string, folder: string): IgnoreRule[] {
     }));
 }
 
-const defaultRules = rulesIn(BY_DEFAULT, ".");
+let defaultRules: readonly IgnoreRule[] | undefined;
 
 /** The files below a folder that the source keeps. `own` is its `spec.ignore`. */
 export async function keptFilesIn(
@@ -38,7 +38,7 @@ export async function keptFilesIn(
 ): Promise<string[]> {
   const files = tree.filesIn(path);
   const folders = new Set([...upFrom(path).reverse(), ...files.map(dirname).sort()]);
-  const rules = own ? [] : [...defaultRules];
+  const rules = own ? [] : [...(defaultRules ??= rulesIn(BY_DEFAULT, "."))];
   for (const folder of folders) {
     const file = joined(folder, ".sourceignore");
     if (tree.kindOf(file) === "file")

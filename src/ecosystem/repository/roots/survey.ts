@@ -14,7 +14,7 @@ import {
   upFrom,
 } from "../paths.ts";
 import { OwnUrls } from "./own-urls.ts";
-import { type FolderUse, folderUses, syncOf, type Written, type WrittenObject } from "./written.ts";
+import { type FolderUse, syncOf, type Written, type WrittenApp } from "./written.ts";
 
 /** A file of apps, a kustomization or a chart, which may turn out to start a deployer off. */
 export interface Candidate {
@@ -22,7 +22,7 @@ export interface Candidate {
   readonly path: string;
   /** The files and folders that it builds from. */
   readonly reads: readonly string[];
-  readonly apps: readonly WrittenObject[];
+  readonly apps: readonly WrittenApp[];
   /** The folders of this repository that those apps deploy. */
   readonly deploys: readonly FolderUse[];
 }
@@ -54,7 +54,7 @@ async function candidatesIn(
   const isOwn = ({ url, path }: FolderUse): boolean =>
     url === undefined || ownUrls.includes(url, path);
   const deploysByApp = new Map(
-    written.apps.map((app) => [app, folderUses(app, written).filter(isOwn)]),
+    written.apps.map((app) => [app, app.folders.filter(isOwn)]),
   );
   const candidate = (
     kind: Candidate["kind"],
@@ -154,10 +154,7 @@ function bootstrapsIn(
       : isWithin(file, path);
   const selfSynced = free.flatMap(({ kind, apps: own, deploys }) =>
     own.flatMap((resource): Bootstrap | [] => {
-      const [use] =
-        kind === "file" && resource.object.kind === "Kustomization"
-          ? folderUses(resource, written)
-          : [];
+      const [use] = kind === "file" && resource.object.kind === "Kustomization" ? resource.folders : [];
       const isOwn = use && deploys.some(({ path, url }) => path === use.path && url === use.url);
       return isOwn && isBuiltFrom(resource.file, use.path)
         ? { kind: "bootstrap", path: use.path, resource }

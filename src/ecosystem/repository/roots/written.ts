@@ -24,9 +24,13 @@ export interface WrittenObject extends Manifest {
   readonly file: string;
 }
 
+export interface WrittenApp extends WrittenObject {
+  readonly folders: readonly FolderUse[];
+}
+
 export interface Written {
   readonly tree: FileTree;
-  readonly apps: readonly WrittenObject[];
+  readonly apps: readonly WrittenApp[];
   /** Flux's sources, and what else its groups and the Flux Operator's have. */
   readonly sources: readonly WrittenObject[];
   /** The folders of charts that seem to render apps. */
@@ -64,20 +68,18 @@ export async function readWritten(tree: FileTree): Promise<Written> {
   }
   // What has a uid came from a cluster.
   const own = objects.filter(({ object }) => !object.metadata.uid);
-  return {
-    tree,
-    apps: own.filter(({ object }) => appKindOf(object)),
-    sources: own.filter(
-      ({ object }) => !appKindOf(object) && groupOf(object.apiVersion).includes("fluxcd."),
-    ),
-    charts: [...charts],
-    broken,
-  };
+  const sources = own.filter(
+    ({ object }) => !appKindOf(object) && groupOf(object.apiVersion).includes("fluxcd."),
+  );
+  const apps = own
+    .filter(({ object }) => appKindOf(object))
+    .map((app) => ({ ...app, folders: folderUses(app, sources) }));
+  return { tree, apps, sources, charts: [...charts], broken };
 }
 
 /** A kustomization may give a source its namespace, so one without any fits. The nearest to `folder` wins. */
 export function writtenSource(
-  { sources }: Written,
+  sources: readonly WrittenObject[],
   kind: string | undefined,
   namespace: string | undefined,
   name: string | undefined,
@@ -110,29 +112,29 @@ function fluxUse(
   { object, file }: WrittenObject,
   ref: string,
   path: string,
-  written: Written,
+  sources: readonly WrittenObject[],
 ): FolderUse[] {
   const [kind, name, namespace = object.metadata.namespace] = ["kind", "name", "namespace"].map(
     (each) => textAt(object, `${ref}.${each}`),
   );
   if (kind !== "GitRepository" && name !== BOOTSTRAP) return [];
-  const source = writtenSource(written, kind, namespace, name, dirname(file));
+  const source = writtenSource(sources, kind, namespace, name, dirname(file));
   return [{ path: fixedPart(path), url: textAt(source?.object, "spec.url") }];
 }
 
-export function folderUses(app: WrittenObject, written: Written): FolderUse[] {
+function folderUses(app: WrittenObject, fluxSources: readonly WrittenObject[]): FolderUse[] {
   const { object } = app;
   if (object.kind === "HelmRelease")
     return fluxUse(
       app,
       "spec.chart.spec.sourceRef",
       textAt(object, "spec.chart.spec.chart") ?? "",
-      written,
+      fluxSources,
     );
   if (object.kind === "Kustomization") {
     const path = textAt(object, "spec.path") ?? ".";
     const paths = [path, ...textsAt(object, "spec.components").map((each) => joined(path, each))];
-    return paths.flatMap((each) => fluxUse(app, "spec.sourceRef", each, written));
+    return paths.flatMap((each) => fluxUse(app, "spec.sourceRef", each, fluxSources));
   }
   if (object.kind === "ApplicationSet") {
     const url = sourcesOf(mapAt(object, "spec.template.spec")).find(({ chart }) => !chart)?.repoURL;
@@ -166,7 +168,7 @@ export function syncOf(object: RawObject): FolderUse | undefined {
 
 export function urlUses(written: Written): UrlUse[] {
   const ofApps = written.apps.flatMap((app) =>
-    folderUses(app, written).flatMap(({ url, path }) => {
+    app.folders.flatMap(({ url, path }) => {
       const holdsItself =
         isWithin(app.file, path) && (path !== "." || app.object.metadata.name === BOOTSTRAP);
       return url ? { url, path, holdsItself } : [];

@@ -53,10 +53,9 @@ export class HelmRepositories {
 
   async #index(url: URL): Promise<IndexEntry[]> {
     const body = bodyOf(await this.#http.get(url));
-    const entries = await this.#cache.through(digestOf("index", sha256(body)), async () =>
-      Buffer.from(JSON.stringify(parseIndex(body.toString(), url))),
+    return this.#cache.through(digestOf("index", sha256(body)), async () =>
+      parseIndex(body.toString(), url),
     );
-    return JSON.parse(entries.toString());
   }
 
   async find(repository: string, chart: string, range: string): Promise<ChartAddress> {

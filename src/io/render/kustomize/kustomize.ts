@@ -101,14 +101,14 @@ export async function kustomize(
   if (failure) throw new RenderError(failure.kind, failure.reason, failure);
   const location = stage.originals.get(root)?.source?.locate();
   try {
-    const { manifests } = await tools.output({
+    const objects = await tools.output({
       tool: "kustomize",
       args: [root],
       files: stage.files,
       explain: (stderr) => explain(stderr, stage),
-      parse: (stdout) => readString(stdout, "kustomize's output", { isRendered: true }),
+      parse: (stdout) => readString(stdout, "kustomize's output", { isRendered: true }).manifests.map(({ object }) => object),
     });
-    return await Promise.all(manifests.map(({ object }) => located(object, stage, root)));
+    return await Promise.all(objects.map((object) => located(object, stage, root)));
   } catch (error) {
     const said = { ...failureOf(error), location };
     const { kind, reason, ...details } = (await brokenFileIn(said.reason, stage)) ?? said;
