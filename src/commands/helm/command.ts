@@ -1,5 +1,5 @@
 import type { KubeconfigOptions } from "../../io/api/kubeconfig.ts";
-import { readString } from "../../io/manifests/read.ts";
+import { readHelmOutput } from "../../io/manifests/helm-output.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { Manifest } from "../../model/source.ts";
 import { runPlan } from "../../plan/run.ts";
@@ -33,12 +33,10 @@ function clusterOf(env: NodeJS.ProcessEnv): KubeconfigOptions {
 
 /** A line of Helm's output is in no file of the user's, so the template that it came from is named. */
 function manifestsOf(text: string): Manifest[] {
-  return text.split(/^(?=---\n# Source: )/m).flatMap((part) => {
-    const template = /^# Source: (.+)/m.exec(part)?.[1] ?? "<helm>";
-    const source = { locate: () => ({ file: template, line: 1 }) };
-    const { manifests } = readString(part, template, { isRendered: true });
-    return manifests.map(({ object }) => ({ object, source }));
-  });
+  return readHelmOutput(text).map(({ object, template }) => ({
+    object,
+    source: { locate: () => ({ file: template, line: 1 }) },
+  }));
 }
 
 /** Runs `stowage helm upgrade`, and gives its exit status. */

@@ -16,7 +16,7 @@ const releaseShape = v.object({
 });
 const historyShape = v.array(v.object({ revision: v.number(), status: v.string() }));
 
-export type Release = v.InferOutput<typeof releaseShape>;
+export type ReleaseRecord = v.InferOutput<typeof releaseShape>;
 
 function failure(command: string | undefined, stderr: string): UsageError {
   const said = stderr.slice(Math.max(stderr.search(/^Error: /m), 0)).replace(/^Error: /, "");
@@ -53,7 +53,7 @@ function parsed<Shape extends v.GenericSchema>(shape: Shape, output: string): v.
   throw new UsageError("helm did not print the JSON that was asked for", "use Helm 3.13 or later");
 }
 
-export async function upgradedRelease({ dryRun, env }: Upgrade): Promise<Release> {
+export async function upgradedRelease({ dryRun, env }: Upgrade): Promise<ReleaseRecord> {
   return parsed(releaseShape, await helm(dryRun, env));
 }
 

@@ -4,7 +4,7 @@ import { isMap, valueAt } from "../../model/json.ts";
 import { is, isWorkload, kindOf, podSpecPathOf } from "../../model/kinds.ts";
 import type { RawObject } from "../../model/objects.ts";
 
-export type Path = readonly (string | number)[];
+export type FieldSteps = readonly (string | number)[];
 
 /** Valid in any name, and the same wherever the same variable is used. */
 export function standInName(variable: string): string {
@@ -33,7 +33,7 @@ const typedFields: readonly (readonly [path: RegExp, value: unknown])[] = [
 ];
 
 /** A value that the field accepts. `text` is the field's own, with stand-in names. */
-export function standInFor(path: Path, text: string): unknown {
+export function standInFor(path: FieldSteps, text: string): unknown {
   const field = path.join(".");
   const [, typed] = typedFields.find(([pattern]) => pattern.test(field)) ?? [];
   if (typed !== undefined && !/\b(labels|matchLabels|parameters|volumeAttributes)\./.test(field))
@@ -49,7 +49,7 @@ const configSources = ["configMap", "secret", "projected", "downwardAPI", "empty
 const storageKinds = /^(PersistentVolume|StorageClass|Volume|CSI)/;
 const storageWords = /storage|persist|volume(?!Mounts|s\b)|pvc|claim|^spec\.instances$/i;
 
-function isPodStorageField(object: RawObject, path: Path): boolean {
+function isPodStorageField(object: RawObject, path: FieldSteps): boolean {
   const specPath = isWorkload(object) ? podSpecPathOf(object) : ["spec"];
   const volumes = [valueAt(object, [...specPath, "volumes"])].flat().filter(isMap);
   const config = volumes.filter((volume) => configSources.some((source) => source in volume));
@@ -66,7 +66,7 @@ function isPodStorageField(object: RawObject, path: Path): boolean {
 }
 
 /** Whether a field's value has a bearing on storage. */
-export function isStorageField(object: RawObject, path: Path): boolean {
+export function isStorageField(object: RawObject, path: FieldSteps): boolean {
   const field = path.join(".");
   if (field === "kind") return true;
   if (/^sops\.|(^|\.)metadata\.(?!name(space)?$)/.test(field)) return false;

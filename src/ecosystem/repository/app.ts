@@ -1,5 +1,5 @@
 // An app is a Kustomization, a HelmRelease, an Application or an ApplicationSet, with what it deploys.
-import { hash as digest } from "node:crypto";
+import { digestOf } from "../../model/digest.ts";
 import { idFor, type Key } from "../../model/keys.ts";
 import { groupOf, isNamespaced, type TypeMeta } from "../../model/kinds.ts";
 import { withMetadata } from "../../model/metadata.ts";
@@ -141,10 +141,6 @@ export function appName({ kind, metadata }: RawObject): string {
   return `${kind} ${idFor(metadata.namespace, metadata.name)}`;
 }
 
-export function hashOf(...values: unknown[]): string {
-  return digest("sha256", JSON.stringify(values));
-}
-
 export function failed(
   kind: RenderFailure["kind"],
   reason: string,
@@ -153,20 +149,22 @@ export function failed(
   return { failure: { kind, reason, ...(fix && { fix }) } };
 }
 
+/** For an app whose text does not show what it holds. */
+export function opaqueRecipe(
+  hash: string,
+  paths: readonly string[],
+  render: Recipe["render"],
+): Recipe {
+  return { hash, paths, settings: "", text: "", isOpaque: true, render };
+}
+
 /** For an app that has no files but its own. */
 export function fixedRecipe(contents: Contents, paths: readonly string[] = []): Recipe {
-  const hash = hashOf(
+  const hash = digestOf(
     contents.objects.map(({ object }) => object),
     contents.gaps,
   );
-  return {
-    hash,
-    paths,
-    settings: "",
-    text: "",
-    isOpaque: true,
-    render: async () => ({ value: contents }),
-  };
+  return opaqueRecipe(hash, paths, async () => ({ value: contents }));
 }
 
 /** For an app that cannot even be tried. `inputs` are all that a change to it would show in. */
@@ -175,14 +173,7 @@ export function failedRecipe(
   inputs: unknown,
   paths: string[] = [],
 ): Recipe {
-  return {
-    hash: hashOf(failure.reason, inputs),
-    paths,
-    settings: "",
-    text: "",
-    isOpaque: true,
-    render: async () => ({ failure }),
-  };
+  return opaqueRecipe(digestOf(failure.reason, inputs), paths, async () => ({ failure }));
 }
 
 export async function textAtPaths(tree: FileTree, paths: readonly string[]): Promise<string> {

@@ -1,5 +1,6 @@
 // Recipes for the three ways in which a deployer turns a folder or a chart into objects.
-import { type Fields, isMap } from "../../model/json.ts";
+import { digestOf } from "../../model/digest.ts";
+import type { Fields } from "../../model/json.ts";
 import {
   type Attempt,
   type ChartRequest,
@@ -12,13 +13,13 @@ import {
 import {
   type Contents,
   failed,
-  hashOf,
   manifestsIn,
+  opaqueRecipe,
   type Recipe,
   type Revision,
   textAtPaths,
 } from "./app.ts";
-import { listAt, mapsAt } from "./fields.ts";
+import { listAt, mapsAt, mapsIn } from "./fields.ts";
 import { isKustomizationFile } from "./paths.ts";
 
 function contentsOf({ value, failure, standIns }: Rendering): Attempt<Contents> {
@@ -27,7 +28,7 @@ function contentsOf({ value, failure, standIns }: Rendering): Attempt<Contents> 
 
 export async function filesRecipe(tree: FileTree, files: readonly string[]): Promise<Recipe> {
   return {
-    hash: hashOf(files.map((file) => tree.hash(file))),
+    hash: digestOf(files.map((file) => tree.hash(file))),
     paths: files,
     settings: "",
     text: await textAtPaths(tree, files),
@@ -79,22 +80,15 @@ export function remoteRecipe(
   { renderer }: Revision,
   recipeIn: (tree: FileTree) => Promise<Recipe>,
 ): Recipe {
-  return {
-    hash: hashOf(remote, settings),
-    paths: [],
-    settings: "",
-    text: "",
-    isOpaque: true,
-    async render() {
-      const { value: tree, failure } = await renderer.download(remote);
-      const result = failure ? { failure } : await (await recipeIn(tree)).render();
-      if (result.failure) return { failure: { ...result.failure, location: undefined } };
-      // Nobody who reviews this repository can change those files.
-      return {
-        value: { ...result.value, objects: result.value.objects.map(({ object }) => ({ object })) },
-      };
-    },
-  };
+  return opaqueRecipe(digestOf(remote, settings), [], async () => {
+    const { value: tree, failure } = await renderer.download(remote);
+    const result = failure ? { failure } : await (await recipeIn(tree)).render();
+    if (result.failure) return { failure: { ...result.failure, location: undefined } };
+    // Nobody who reviews this repository can change those files.
+    return {
+      value: { ...result.value, objects: result.value.objects.map(({ object }) => ({ object })) },
+    };
+  });
 }
 
 /** An entry for the same image is replaced, not repeated. */
@@ -127,7 +121,7 @@ export async function valuesInFiles(
     }
     const { value: documents, failure } = await tree.documents(file);
     if (failure) return { failure };
-    values.push(...documents.map(({ value }) => value).filter(isMap));
+    values.push(...mapsIn(documents));
   }
   return { value: values };
 }

@@ -1,6 +1,8 @@
 // Reading fields that nothing has validated. A value of the wrong type counts as absent.
 import { type Fields, isMap, valueAt } from "../../model/json.ts";
 import { memoised } from "../../model/memoised.ts";
+import type { ParsedDocument } from "../../model/renderer.ts";
+import type { FieldSteps } from "../flux/stand-ins.ts";
 
 const steps = new Map<string, readonly string[]>();
 
@@ -35,6 +37,10 @@ export function mapsAt(value: unknown, field: string): Fields[] {
   return listAt(value, field).filter(isMap);
 }
 
+export function mapsIn(documents: readonly ParsedDocument[]): Fields[] {
+  return documents.map(({ value }) => value).filter(isMap);
+}
+
 export function textsAt(value: unknown, field: string): string[] {
   return listAt(value, field).filter((each) => typeof each === "string");
 }
@@ -56,10 +62,8 @@ export function merged(under: Fields, over: Fields): Fields {
   return { ...under, ...Object.fromEntries(entries) };
 }
 
-export type Path = readonly (string | number)[];
-
 /** Each value that is neither a map nor a list. */
-export function* scalarsOf(value: unknown, path: Path = []): Iterable<[Path, unknown]> {
+export function* scalarsOf(value: unknown, path: FieldSteps = []): Iterable<[FieldSteps, unknown]> {
   if (Array.isArray(value))
     for (const [index, each] of value.entries()) yield* scalarsOf(each, [...path, index]);
   else if (isMap(value))
@@ -68,6 +72,6 @@ export function* scalarsOf(value: unknown, path: Path = []): Iterable<[Path, unk
 }
 
 /** As `Source.locate` takes it. */
-export function fieldAt(path: Path): string {
+export function fieldAt(path: FieldSteps): string {
   return path.map((step) => `[${step}]`).join("");
 }

@@ -1,11 +1,12 @@
 // What following a root could not see, in words, and whether the change touches it.
+import { digestOf } from "../../model/digest.ts";
 import { isSameRemote } from "../../model/git-url.ts";
 import { describe, describeKey, type Key, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import type { Location, Manifest } from "../../model/source.ts";
 import { listed } from "../../model/text.ts";
 import { concernsStorage } from "./affected.ts";
-import { type App, appName, type Gap, hashOf, mentionsApps, type Versions } from "./app.ts";
+import { type App, appName, type Gap, mentionsApps, type Versions } from "./app.ts";
 import type { ChangedFiles } from "./changed-files.ts";
 import { isSet } from "./fields.ts";
 import type { FollowedRoot, Known } from "./follow.ts";
@@ -28,7 +29,7 @@ function ofResourceSet({ object }: Manifest): Gap[] {
   if (!mayMakeApps && object.kind !== "ResourceSetInputProvider") return [];
   const reason = "Stowage does not follow a ResourceSet";
   // A set may select its providers by their labels.
-  const hash = hashOf(object.spec, !mayMakeApps && object.metadata.labels);
+  const hash = digestOf(object.spec, !mayMakeApps && object.metadata.labels);
   const part = mayMakeApps ? appName(object) : `what is made from ${appName(object)}`;
   return [{ kind: "refused", part, reason, hash, folders: mayMakeApps ? ["."] : [] }];
 }
@@ -153,11 +154,7 @@ function upgradesOf({ was, now }: Versions): Unseen[] {
   return upgrades.map((each) => ({ ...each, object: now.key, isTouched: true }));
 }
 
-export function unseenOf(
-  versions: Versions,
-  changed: ChangedFiles,
-  known: Known,
-): Unseen[] {
+export function unseenOf(versions: Versions, changed: ChangedFiles, known: Known): Unseen[] {
   const all = [
     ...renderFailures(versions, changed, known.hasBase),
     ...switchedBranches(versions),

@@ -27,7 +27,7 @@ import { kustomizationRecipe } from "./flux/kustomization.ts";
 import { BOOTSTRAP } from "./flux/sources.ts";
 import { readable } from "./flux/variables.ts";
 import { basename } from "./paths.ts";
-import type { Entry } from "./roots/roots.ts";
+import type { EntryPoint } from "./roots/roots.ts";
 import { type Written, writtenSource } from "./roots/written.ts";
 
 const recipesByKind: Readonly<
@@ -39,7 +39,7 @@ const recipesByKind: Readonly<
   ApplicationSet: applicationSetRecipe,
 };
 
-async function entryRecipe(entry: Entry, revision: Revision): Promise<Recipe> {
+async function entryRecipe(entry: EntryPoint, revision: Revision): Promise<Recipe> {
   const [{ tree }, { path }] = [revision, entry];
   if (entry.kind === "bootstrap") return fixedRecipe({ objects: [entry.resource] });
   if (entry.kind === "file") return filesRecipe(tree, [path]);
@@ -132,7 +132,7 @@ export class Recipes {
   #found = new Map<string, Manifest>();
   /** Those of the present walk. */
   #checks: (readonly Check[])[] = [];
-  readonly #made = new Map<Entry | string, Made>();
+  readonly #made = new Map<EntryPoint | string, Made>();
   readonly #texts = new WeakMap<Manifest, string>();
   readonly #results = new Map<Recipe, Promise<Attempt<Contents>>>();
 
@@ -172,7 +172,7 @@ export class Recipes {
     );
   }
 
-  ofEntry(entry: Entry): Promise<Recipe> {
+  ofEntry(entry: EntryPoint): Promise<Recipe> {
     return this.#recipe(entry, undefined, (revision) => entryRecipe(entry, revision));
   }
 
@@ -197,7 +197,7 @@ export class Recipes {
   }
 
   #recipe(
-    of: Entry | string,
+    of: EntryPoint | string,
     cluster: string | undefined,
     make: (revision: Revision) => Promise<Recipe>,
   ): Promise<Recipe> {

@@ -9,7 +9,7 @@ import { isSet, textAt } from "./fields.ts";
 import { readable } from "./flux/variables.ts";
 import { outcomeOf } from "./outcome.ts";
 import { mayHoldApps, Recipes } from "./recipes.ts";
-import type { Entry, Root } from "./roots/roots.ts";
+import type { EntryPoint, Root } from "./roots/roots.ts";
 
 const MAX_DEPTH = 20;
 const MAX_APPS = 5000;
@@ -78,12 +78,9 @@ export async function walk(
   const childIds = new Map<string, string[]>();
   const seen = new Map<string, Child>();
 
-  async function visitEntry(entry: Entry): Promise<App> {
-    const [id, name, recipe] = [
-      fileKey(entry.path),
-      recipes.tree.nameOf(entry.path),
-      await recipes.ofEntry(entry),
-    ];
+  async function visitEntry(entry: EntryPoint): Promise<App> {
+    const [id, name] = [fileKey(entry.path), recipes.tree.nameOf(entry.path)];
+    const recipe = await recipes.ofEntry(entry);
     const result = await recipes.render(recipe);
     const place = { resource: undefined, parent: undefined, lineage: [], destination: undefined };
     const outcome = outcomeOf(undefined, result, base?.apps.get(id));

@@ -9,7 +9,7 @@ import { memoised } from "../../model/memoised.ts";
 import { diskLister, isInside, namesFrom } from "./disk-tree.ts";
 import type { LocalRevision } from "./download/downloads.ts";
 import { Git, isRefName } from "./git.ts";
-import { type Entry, listerOf, type PathEntry, Tree } from "./tree.ts";
+import { type TreeEntry, listerOf, type PathEntry, Tree } from "./tree.ts";
 
 export interface OpenCheckout extends Checkout {
   readonly head: Tree;
@@ -86,10 +86,10 @@ async function workingEntries(git: Git): Promise<PathEntry[]> {
   });
   const index = new Map(records.filter(({ id }) => id).map(({ path, id }) => [path, id]));
   const lister = diskLister(git.folder, index);
-  const folders = new Map<string, ReadonlyMap<string, Entry>>();
-  const onDisk = (path: string): Entry | undefined => {
+  const folders = new Map<string, ReadonlyMap<string, TreeEntry>>();
+  const onDisk = (path: string): TreeEntry | undefined => {
     const folder = posix.dirname(path);
-    const list = (): ReadonlyMap<string, Entry> =>
+    const list = (): ReadonlyMap<string, TreeEntry> =>
       folder === "." || onDisk(folder)?.kind === "folder" ? lister(folder) : new Map();
     return memoised(folders, folder, list).get(posix.basename(path));
   };

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { asInputError } from "../manifests/text.ts";
 import { failureOf, tooLargeError } from "./failure.ts";
 import { MAX_TREE_FILE_BYTES } from "./limits.ts";
-import { childOf, type Entry, type File, type Lister, Tree } from "./tree.ts";
+import { childOf, type TreeEntry, type File, type Lister, Tree } from "./tree.ts";
 
 function onDisk<T>(path: string, read: () => T): T {
   try {
@@ -49,7 +49,7 @@ export function diskLister(root: string, index: ReadonlyMap<string, string> = ne
   const [anyId = ""] = index.values();
   const algorithm = anyId.length === 64 ? "sha256" : "sha1";
   return (folder) => {
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, TreeEntry>();
     const parent = join(root, folder);
     for (const each of onDisk(parent, () => fs.readdirSync(parent, { withFileTypes: true }))) {
       const { name } = each;

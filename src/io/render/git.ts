@@ -12,7 +12,7 @@ import {
   quoted,
   run,
 } from "./program.ts";
-import type { Entry, PathEntry } from "./tree.ts";
+import type { TreeEntry, PathEntry } from "./tree.ts";
 
 export function gitProgram(env: NodeJS.ProcessEnv): string {
   const program = findProgram("git", env);
@@ -88,7 +88,7 @@ export class Git {
   }
 
   /** The entry for one record of a tree or of the index. */
-  async entryOf(mode: string, id: string, path: string, revision: string): Promise<Entry> {
+  async entryOf(mode: string, id: string, path: string, revision: string): Promise<TreeEntry> {
     if (mode === "160000") return { kind: "submodule", commit: id };
     const read = async (): Promise<Buffer> => {
       this.#blobs ??= new BlobReader(this.#invocation(["cat-file", "--batch"]), () => {

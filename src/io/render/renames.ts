@@ -4,15 +4,14 @@ import { posix } from "node:path";
 import type { Tree } from "./tree.ts";
 
 /** As in `git diff --find-renames`. */
-const MIN_LIKENESS = 0.5;
+const MIN_SIMILARITY = 0.5;
 
 async function linesOf(tree: Tree, file: string): Promise<Set<string>> {
   return new Set((await tree.text(file)).value?.match(/\S.*/g));
 }
 
 /** From 0 to 1: how many of their lines two files share. */
-async function likeness(head: Tree, file: string, base: Tree, earlier: string): Promise<number> {
-  const [now, was] = [await linesOf(head, file), await linesOf(base, earlier)];
+function similarity(now: ReadonlySet<string>, was: ReadonlySet<string>): number {
   return [...now].filter((line) => was.has(line)).length / Math.max(now.size, was.size, 1);
 }
 
@@ -23,11 +22,12 @@ export async function pathAtBase(path: string, head: Tree, base: Tree): Promise<
   const gone = base.filesIn(".").filter(isGone);
   const scores = new Map<string, number>();
   for (const file of head.kindOf(path) === "folder" ? head.filesIn(path) : [path]) {
-    const inside = file.slice(path.length);
+    const [inside, lines] = [file.slice(path.length), await linesOf(head, file)];
     for (const earlier of gone.filter((each) => each.endsWith(inside || posix.extname(file)))) {
       const name = earlier.slice(0, earlier.length - inside.length);
-      const score = isGone(name) ? await likeness(head, file, base, earlier) : 0;
-      if (score >= MIN_LIKENESS) scores.set(name, (scores.get(name) ?? 0) + score);
+      if (!isGone(name)) continue;
+      const score = similarity(lines, await linesOf(base, earlier));
+      if (score >= MIN_SIMILARITY) scores.set(name, (scores.get(name) ?? 0) + score);
     }
   }
   return [...scores].sort(([, a], [, b]) => b - a)[0]?.[0] ?? path;

@@ -8,16 +8,16 @@ import { attempt } from "./failure.ts";
 import { Charts, chartInputs } from "./helm/charts.ts";
 import { evaluateTemplates } from "./helm/helm.ts";
 import { kustomize, kustomizeInputs } from "./kustomize/kustomize.ts";
-import type { Outside } from "./kustomize/stage.ts";
+import type { Fetchers } from "./kustomize/copy.ts";
 import { defaultLimits, type Limits } from "./limits.ts";
 import { memoryTree } from "./memory-tree.ts";
 import { Scratch } from "./scratch.ts";
 import { Tools } from "./tools.ts";
-import { type Place, parsedIfValid } from "./tree.ts";
+import { type TreeLocation, parsedIfValid } from "./tree.ts";
 
 export interface RendererOptions extends HostRules {
   /** Local charts that replace remote ones, by `NAME` or `NAME@VERSION`. */
-  readonly standIns?: ReadonlyMap<string, Place>;
+  readonly standIns?: ReadonlyMap<string, TreeLocation>;
   readonly localRevision?: LocalRevision;
   /** Without one, nothing is cached. */
   readonly cacheFolder?: string;
@@ -46,30 +46,30 @@ export function createRenderer(options: RendererOptions = {}): OpenRenderer {
   const downloads = new Downloads(context);
   const charts = new Charts(downloads, tools, options.standIns ?? new Map(), limits.sizeBytes);
   const render = async (
-    work: (outside: Outside) => Promise<readonly Manifest[]>,
+    work: (fetchers: Fetchers) => Promise<readonly Manifest[]>,
   ): Promise<Rendering> => {
     const standIns: StandIn[] = [];
-    const outside: Outside = {
+    const fetchers: Fetchers = {
       downloads,
       renderChart: (request) => charts.render(request, standIns),
     };
-    const result = await attempt(() => work(outside));
+    const result = await attempt(() => work(fetchers));
     return standIns.length > 0 ? { ...result, standIns } : result;
   };
   return {
     standInVersions: charts.standInVersions,
-    kustomize: (request) => render((outside) => kustomize(request, [], outside, tools)),
+    kustomize: (request) => render((fetchers) => kustomize(request, [], fetchers, tools)),
     kustomizeInputs(request) {
       void tools.prepare("kustomize");
       return kustomizeInputs(request);
     },
     patch: (manifests, kustomization) =>
-      render(async (outside) => {
+      render(async (fetchers) => {
         if (manifests.length === 0) return [];
         const request = { tree: memoryTree({}), path: ".", edit: () => kustomization };
-        return kustomize(request, manifests, outside, tools);
+        return kustomize(request, manifests, fetchers, tools);
       }),
-    chart: (request) => render((outside) => outside.renderChart(request)),
+    chart: (request) => render((fetchers) => fetchers.renderChart(request)),
     chartInputs(request) {
       void tools.prepare("helm");
       return chartInputs(request);

@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import type { Cache } from "./cache.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../../model/digest.ts";
 import { memoised } from "../../model/memoised.ts";
 import { RenderError } from "./failure.ts";
 import type { Limits } from "./limits.ts";
@@ -144,7 +144,9 @@ export class Tools {
       return parse(stdout.toString());
     };
     try {
-      return (await memoised(this.#results, key, () => this.#context.cache.through(key, make))) as T;
+      return (await memoised(this.#results, key, () =>
+        this.#context.cache.through(key, make),
+      )) as T;
     } catch (error) {
       throw error instanceof ToolError ? new RenderError("invalid", explain(error.message)) : error;
     }

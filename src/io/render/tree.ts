@@ -7,7 +7,7 @@ import type { Manifest } from "../../model/source.ts";
 import { ManifestCollector } from "../manifests/collector.ts";
 import { type Document, documentsOf } from "../manifests/documents.ts";
 import { TextFile } from "../manifests/locate.ts";
-import { digestOf, sha256 } from "./digest.ts";
+import { digestOf, sha256 } from "../../model/digest.ts";
 import { memoised } from "../../model/memoised.ts";
 import { attempt, failureOf, RenderError } from "./failure.ts";
 
@@ -21,17 +21,17 @@ export interface File {
   read(): Promise<Buffer>;
 }
 
-export type Entry =
+export type TreeEntry =
   | File
   | { readonly kind: "folder" }
   | { readonly kind: "link"; readonly target: string }
   /** One whose files are not there. */
   | { readonly kind: "submodule"; readonly commit: string };
 
-export type PathEntry = readonly [path: string, Entry];
+export type PathEntry = readonly [path: string, TreeEntry];
 
 /** The entries of a folder, by name. Its path has no link in it. */
-export type Lister = (folder: string) => ReadonlyMap<string, Entry>;
+export type Lister = (folder: string) => ReadonlyMap<string, TreeEntry>;
 
 export function fileOf(content: string | Buffer): File {
   const bytes = typeof content === "string" ? Buffer.from(content) : content;
@@ -45,7 +45,7 @@ export function childOf(folder: string, name: string): string {
 
 /** Lists entries that are given by their whole paths. */
 export function listerOf(entries: Iterable<PathEntry>): Lister {
-  const folders = new Map<string, Map<string, Entry>>([[".", new Map()]]);
+  const folders = new Map<string, Map<string, TreeEntry>>([[".", new Map()]]);
   for (const [path, entry] of entries) {
     const names = path.split("/").filter((name) => name !== "" && name !== ".");
     if (names.includes("..")) continue;
@@ -60,10 +60,10 @@ export function listerOf(entries: Iterable<PathEntry>): Lister {
 }
 
 type Resolved =
-  | (Exclude<Entry, { kind: "link" }> & { readonly path: string })
+  | (Exclude<TreeEntry, { kind: "link" }> & { readonly path: string })
   | { readonly kind: "missing" | "outside"; readonly path?: undefined };
 
-export interface Place {
+export interface TreeLocation {
   readonly tree: Tree;
   readonly path: string;
 }
@@ -87,7 +87,7 @@ export class Tree implements FileTree {
   readonly #lister: Lister;
   readonly #boundary: string;
   readonly #fixFor: TreeOptions["fixFor"];
-  readonly #folders = new Map<string, ReadonlyMap<string, Entry>>();
+  readonly #folders = new Map<string, ReadonlyMap<string, TreeEntry>>();
   readonly #resolved = new Map<string, Resolved>();
   readonly #hashes = new Map<string, string>();
   readonly #files = new Map<string, readonly string[]>();
@@ -114,10 +114,12 @@ export class Tree implements FileTree {
     this.#textFiles = sibling ? sibling.#textFiles : new Map();
   }
 
-  #list(folder: string): ReadonlyMap<string, Entry> {
-    return memoised(this.#folders, folder, () => {
-      return new Map([...this.#lister(folder)].sort(([a], [b]) => (a < b ? -1 : 1)));
-    });
+  #list(folder: string): ReadonlyMap<string, TreeEntry> {
+    return memoised(
+      this.#folders,
+      folder,
+      () => new Map([...this.#lister(folder)].sort(([a], [b]) => (a < b ? -1 : 1))),
+    );
   }
 
   /** What is at a path, and its path without links. */
@@ -205,7 +207,7 @@ export class Tree implements FileTree {
   }
 
   #folderHash(folder: string): string {
-    const hashOf = (name: string, entry: Entry): unknown => {
+    const hashOf = (name: string, entry: TreeEntry): unknown => {
       if (entry.kind === "folder") return this.#folderHash(childOf(folder, name));
       return entry.kind === "file" ? entry.id() : entry;
     };

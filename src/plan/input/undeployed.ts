@@ -1,7 +1,8 @@
 // A changed manifest that no Flux or Argo CD root leads to may be applied by hand, by a pipeline, or
 // by a deployer that Stowage does not follow.
 import { isDeepStrictEqual } from "node:util";
-import { tellingValues } from "../../ecosystem/repository/flux/values.ts";
+import { textAtPaths } from "../../ecosystem/repository/app.ts";
+import { withoutHarmlessValues } from "../../ecosystem/repository/flux/values.ts";
 import { appsOf, type Followed } from "../../ecosystem/repository/follow.ts";
 import {
   dirname,
@@ -10,7 +11,6 @@ import {
   isKustomizationFile,
   upFrom,
 } from "../../ecosystem/repository/paths.ts";
-import { textAtPaths } from "../../ecosystem/repository/app.ts";
 import { isMap } from "../../model/json.ts";
 import { fileKey } from "../../model/keys.ts";
 import type { Checkout, FileTree } from "../../model/renderer.ts";
@@ -41,7 +41,7 @@ async function contentOf(tree: FileTree, file: string): Promise<unknown> {
   const values = documents.map(({ value }) => value);
   return isKustomizationFile(file)
     ? values.filter(isMap).map(({ images: _images, ...rest }) => rest)
-    : tellingValues(values);
+    : withoutHarmlessValues(values);
 }
 
 async function touchesStorage(file: string, trees: readonly FileTree[]): Promise<boolean> {

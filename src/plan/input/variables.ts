@@ -9,7 +9,7 @@ import {
 } from "../../ecosystem/flux/post-build.ts";
 import {
   isStorageField,
-  type Path,
+  type FieldSteps,
   standInFor,
   standInName,
   withoutCiphertext,
@@ -145,7 +145,12 @@ function earlierValue(
   return isDefined ? earlier : undefined;
 }
 
-function resolveText(written: string, path: Path, versions: Versions, subject: Subject): unknown {
+function resolveText(
+  written: string,
+  path: FieldSteps,
+  versions: Versions,
+  subject: Subject,
+): unknown {
   const { object, key, side, expand, untyped, unknowns } = subject;
   const field = path.join(".");
   if (freeText.test(field)) return expand(written, true).text;
@@ -173,7 +178,12 @@ function resolveText(written: string, path: Path, versions: Versions, subject: S
   return untyped.has(field) ? null : standInFor(path, text);
 }
 
-function resolveValue(value: unknown, path: Path, versions: Versions, subject: Subject): unknown {
+function resolveValue(
+  value: unknown,
+  path: FieldSteps,
+  versions: Versions,
+  subject: Subject,
+): unknown {
   if (!hasPlaceholder(value)) return value;
   if (typeof value === "string") return resolveText(value, path, versions, subject);
   const child = (each: unknown, step: string | number): unknown =>

@@ -4,9 +4,9 @@ import { posix } from "node:path";
 import { isFluxKustomization, manifestName } from "../../../io/manifests/folders.ts";
 import { templateName, toolFolders } from "../../../io/manifests/passed-over.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
-import { childOf, type Place } from "../../../io/render/tree.ts";
+import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 
-export interface Part extends Place {
+export interface Part extends TreeLocation {
   /** `other` may hold manifests, and is not read: a template, a hidden file, or a link to a folder. */
   readonly kind: "chart" | "kustomization" | "file" | "other";
   /** The user typed this very path. */
@@ -15,7 +15,10 @@ export interface Part extends Place {
   readonly isLibrary?: boolean;
 }
 
-async function renderedPartAt({ tree, path }: Place, isNamed: boolean): Promise<Part | undefined> {
+async function renderedPartAt(
+  { tree, path }: TreeLocation,
+  isNamed: boolean,
+): Promise<Part | undefined> {
   const has = (name: string): boolean => tree.resolve(childOf(path, name)).kind !== "missing";
   // A folder with both is a kustomization that renders the chart.
   for (const name of kustomizationNames.filter(has)) {
@@ -29,7 +32,7 @@ async function renderedPartAt({ tree, path }: Place, isNamed: boolean): Promise<
   return { kind: "chart", tree, path, isNamed, isLibrary: type === "library" };
 }
 
-async function hiddenManifests({ tree, path }: Place, isCompared: boolean): Promise<Part[]> {
+async function hiddenManifests({ tree, path }: TreeLocation, isCompared: boolean): Promise<Part[]> {
   const parts: Part[] = [];
   for (const file of [path, ...(isCompared ? tree.filesIn(path) : [])]) {
     const { value: text = "" } = manifestName.test(file) ? await tree.text(file) : {};
@@ -39,7 +42,10 @@ async function hiddenManifests({ tree, path }: Place, isCompared: boolean): Prom
   return parts;
 }
 
-async function partsBelow({ tree, path: folder }: Place, isCompared: boolean): Promise<Part[]> {
+async function partsBelow(
+  { tree, path: folder }: TreeLocation,
+  isCompared: boolean,
+): Promise<Part[]> {
   const real = tree.resolve(folder).path ?? folder;
   const names = tree.namesIn(folder).filter((name) => name !== "node_modules");
   const parts = names.map(async (name): Promise<Part[]> => {
@@ -65,7 +71,7 @@ async function partsBelow({ tree, path: folder }: Place, isCompared: boolean): P
  * In name order. None if there is nothing at the path. Hidden folders are entered only if the files
  * are compared with a base revision: on disk, they may be large caches.
  */
-export async function partsAt(place: Place, isCompared: boolean): Promise<Part[]> {
+export async function partsAt(place: TreeLocation, isCompared: boolean): Promise<Part[]> {
   const { tree, path } = place;
   const { kind } = tree.resolve(path);
   if (kind === "missing") return [];

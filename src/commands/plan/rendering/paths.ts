@@ -1,7 +1,7 @@
 // Sorts the parts at the paths into plans.
 import { marked } from "../../../ecosystem/repository/app.ts";
 import { Locator } from "../../../ecosystem/repository/locations.ts";
-import type { Place } from "../../../io/render/tree.ts";
+import type { TreeLocation } from "../../../io/render/tree.ts";
 import { InputError, UsageError } from "../../../model/errors.ts";
 import { grouped } from "../../../model/groups.ts";
 import { keyOf } from "../../../model/keys.ts";
@@ -135,7 +135,7 @@ export async function renderPaths(
     ...pairs.flatMap(upgradesOf),
     ...(await unusedValues(withDefaults)),
   ];
-  const nameOf = (place?: Place): string => place?.tree.nameOf(place.path) ?? ".";
+  const nameOf = (place?: TreeLocation): string => place?.tree.nameOf(place.path) ?? ".";
   const shared = { name: nameOf(head.places[0]), input: inputOf(together, unread) };
   const sharesNothing = [shared.input.apply, shared.input.previous, shared.input.unread].every(
     (each) => !each?.length,

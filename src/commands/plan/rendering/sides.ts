@@ -1,7 +1,7 @@
 // Reads and renders the paths on each side of the change, and pairs each part with its earlier version.
-import { kustomizationNames } from "../../../model/names.ts";
 import { posix } from "node:path";
-import type { Place } from "../../../io/render/tree.ts";
+import { isKustomizationFile } from "../../../ecosystem/repository/paths.ts";
+import type { TreeLocation } from "../../../io/render/tree.ts";
 import { keyOf } from "../../../model/keys.ts";
 import type { Attempt, RenderInputs } from "../../../model/renderer.ts";
 import { type Part, partsAt } from "./parts.ts";
@@ -9,7 +9,7 @@ import { type ChartSettings, inputsOf, type PartContent, readPart } from "./read
 import type { Workspace } from "./workspace.ts";
 
 export interface Side {
-  readonly places: readonly Place[];
+  readonly places: readonly TreeLocation[];
   readonly charts: ChartSettings;
 }
 
@@ -51,9 +51,7 @@ function usedAmong(parts: readonly FoundPart[]): string[] {
   const used = new Set(
     parts.flatMap(({ path, inputs }) =>
       inputs.paths
-        .map((each) =>
-          kustomizationNames.includes(posix.basename(each)) ? posix.dirname(each) : each,
-        )
+        .map((each) => (isKustomizationFile(each) ? posix.dirname(each) : each))
         .filter((each) => each !== path),
     ),
   );

@@ -1,9 +1,9 @@
 // Without --values a chart is rendered with its defaults, but it may be deployed with a file such as
 // values-prod.yaml. What the change does with those values is then not seen.
 import { isDeepStrictEqual } from "node:util";
-import { tellingValues } from "../../../ecosystem/repository/flux/values.ts";
+import { withoutHarmlessValues } from "../../../ecosystem/repository/flux/values.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
-import { childOf, type Place } from "../../../io/render/tree.ts";
+import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";
 import { shellWord } from "../../../model/text.ts";
 import { mentionsStorage } from "../../../plan/not-checked/files.ts";
@@ -11,13 +11,13 @@ import type { UnreadInput } from "../../../plan/options.ts";
 import type { Pair } from "./sides.ts";
 
 /** A file or a chart, in the new revision and in the base. */
-type Versions = readonly [now: Place, was: Place];
+type Versions = readonly [now: TreeLocation, was: TreeLocation];
 
 /** In a chart. The values in `ci/` are for its tests. */
 const chartsOwn =
   /^(?:(?:templates|charts|crds|ci|tests?|examples?)\/|values\.yaml$|Chart\.|requirements\.|\.)/;
 
-function filesIn({ tree, path }: Place): string[] {
+function filesIn({ tree, path }: TreeLocation): string[] {
   return tree.filesIn(path).map((file) => file.slice(childOf(path, "").length));
 }
 
@@ -28,14 +28,14 @@ function fileIn([now, was]: Versions, file: string): Versions {
   ];
 }
 
-async function anyMentionsStorage(files: readonly Place[]): Promise<boolean> {
+async function anyMentionsStorage(files: readonly TreeLocation[]): Promise<boolean> {
   const texts = await Promise.all(files.map(({ tree, path }) => tree.text(path)));
   return texts.some(({ value = "" }) => mentionsStorage(value));
 }
 
-async function valuesIn({ tree, path }: Place): Promise<unknown> {
+async function valuesIn({ tree, path }: TreeLocation): Promise<unknown> {
   const { value: documents = [] } = await tree.documents(path);
-  return tellingValues(documents.map(({ value }) => value));
+  return withoutHarmlessValues(documents.map(({ value }) => value));
 }
 
 async function unused(file: Versions, charts: readonly Versions[]): Promise<UnreadInput> {
@@ -61,7 +61,10 @@ async function unused(file: Versions, charts: readonly Versions[]): Promise<Unre
 }
 
 /** By its name, or because it sets something that a chart has a default for. */
-async function holdsValues({ tree, path }: Place, charts: readonly Versions[]): Promise<boolean> {
+async function holdsValues(
+  { tree, path }: TreeLocation,
+  charts: readonly Versions[],
+): Promise<boolean> {
   if (!/\.ya?ml$/.test(path)) return false;
   if (/values|helmfile/.test(path)) return true;
   const own = Object.keys(await mapIfValid(tree, path));

@@ -7,7 +7,7 @@ import { diskTree, isInside, placeOnDisk } from "../../../io/render/disk-tree.ts
 import { findProgram } from "../../../io/render/program.ts";
 import { pathAtBase } from "../../../io/render/renames.ts";
 import { createRenderer, type OpenRenderer } from "../../../io/render/renderer.ts";
-import type { Place, Tree } from "../../../io/render/tree.ts";
+import type { TreeLocation, Tree } from "../../../io/render/tree.ts";
 import { UsageError } from "../../../model/errors.ts";
 import type { Checkout } from "../../../model/renderer.ts";
 import { listed } from "../../../model/text.ts";
@@ -16,8 +16,8 @@ import type { PlanFlags } from "../input-flags.ts";
 
 /** A path on each side of the change. */
 export interface Sides {
-  readonly head: Place;
-  readonly base?: Place;
+  readonly head: TreeLocation;
+  readonly base?: TreeLocation;
 }
 
 /** The repository that the first path is in, and what renders it. */
@@ -37,7 +37,7 @@ export class Workspace {
   private constructor(
     root: string,
     opened: OpenCheckout | undefined,
-    standIns: ReadonlyMap<string, Place>,
+    standIns: ReadonlyMap<string, TreeLocation>,
     flags: PlanFlags,
   ) {
     this.root = root;
@@ -133,7 +133,7 @@ async function checkoutAt(
   }
 }
 
-function standInsOf({ chart = {} }: PlanFlags): Map<string, Place> {
+function standInsOf({ chart = {} }: PlanFlags): Map<string, TreeLocation> {
   const entries = Object.entries(chart).map(([name, typed]) => {
     const { root, path } = placeOnDisk(typed);
     const tree = diskTree(root, true);

@@ -4,7 +4,8 @@
  * Source: GenerateApplications in argoproj/argo-cd@37ee009 applicationset/controllers/template/template.go,
  * and RenderTemplateParams in applicationset/utils/utils.go
  */
-import { type Fields, isMap } from "../../../model/json.ts";
+import { digestOf } from "../../../model/digest.ts";
+import type { Fields } from "../../../model/json.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
@@ -15,11 +16,10 @@ import {
   failed,
   fixedRecipe,
   type Gap,
-  hashOf,
   type Recipe,
   type Revision,
 } from "../app.ts";
-import { isSet, mapAt, mapsAt, merged, textAt, textsAt } from "../fields.ts";
+import { isSet, mapAt, mapsAt, mapsIn, merged, textAt, textsAt } from "../fields.ts";
 import { fixedPart } from "../paths.ts";
 import { elementsOf, foldersOf, type GeneratorContext, typeOf } from "./generators.ts";
 import { sourcesOf } from "./sources.ts";
@@ -67,7 +67,7 @@ async function applicationsOf(
         "templatePatch",
       );
       if (failure) return failed("invalid", "its templatePatch is not YAML");
-      const patches = documents.map(({ value }) => value).filter(isMap);
+      const patches = mapsIn(documents);
       return applicationFrom(patches.reduce(merged, each.template), set);
     }),
   );
@@ -113,7 +113,7 @@ export async function applicationSetRecipe(
           {
             ...failure,
             part: `the Applications of ${appName(set)}`,
-            hash: hashOf(
+            hash: digestOf(
               generators[index],
               mapAt(set, "spec.template"),
               textAt(set, "spec.templatePatch"),

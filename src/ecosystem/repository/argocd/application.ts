@@ -4,6 +4,7 @@
  * Source: GetAppSourceType and mergeSourceParameters in argoproj/argo-cd@37ee009
  * reposerver/repository/repository.go, and util/app/discovery/discovery.go
  */
+import { digestOf } from "../../../model/digest.ts";
 import type { Fields } from "../../../model/json.ts";
 import { keyOf } from "../../../model/keys.ts";
 import { groupOf } from "../../../model/kinds.ts";
@@ -15,7 +16,6 @@ import {
   appName,
   failed,
   failedRecipe,
-  hashOf,
   marked,
   type Recipe,
   type Revision,
@@ -125,7 +125,7 @@ export async function applicationRecipe(
     return texts.includes(undefined) ? undefined : texts.join("\n");
   };
   return {
-    hash: hashOf(
+    hash: digestOf(
       recipes.map(({ hash }) => hash),
       textAt(spec, "destination.namespace"),
     ),

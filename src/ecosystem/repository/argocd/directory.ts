@@ -1,7 +1,8 @@
 // A source of plain manifests.
 //
 // Source: findManifests in argoproj/argo-cd@37ee009 reposerver/repository/repository.go
-import { appName, failed, failedRecipe, type Gap, hashOf, type Recipe } from "../app.ts";
+import { digestOf } from "../../../model/digest.ts";
+import { appName, failed, failedRecipe, type Gap, type Recipe } from "../app.ts";
 import { filesRecipe } from "../build.ts";
 import { isSet, textAt, textsAt } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
@@ -39,7 +40,7 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
   if (plain.length === files.length) return recipe;
 
   const paths = [path, ...textsAt(source, "directory.jsonnet.libs").map((each) => joined(each))];
-  const hash = hashOf(
+  const hash = digestOf(
     source.directory,
     paths.map((each) => tree.hash(each)),
   );

@@ -1,11 +1,11 @@
 // A Helm source of an Application.
 //
 // Source: helmTemplate in argoproj/argo-cd@37ee009 reposerver/repository/repository.go, and util/helm/cmd.go
-import { type Fields, isMap } from "../../../model/json.ts";
+import type { Fields } from "../../../model/json.ts";
 import type { Attempt, ChartRequest, ChartSource, FileTree } from "../../../model/renderer.ts";
 import { failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, escapedValue, valuesInFiles } from "../build.ts";
-import { isSet, mapAt, mapsAt, textAt, textsAt, textsByKey } from "../fields.ts";
+import { isSet, mapAt, mapsAt, mapsIn, textAt, textsAt, textsByKey } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
 import { fixedPart, joined } from "../paths.ts";
 import { type AppSource, remoteOfSource, sourcesOf } from "./sources.ts";
@@ -79,7 +79,7 @@ async function valuesOf(
     "helm.values",
   );
   if (failure) return failed("invalid", "its helm.values are not YAML");
-  return { value: [...values, ...documents.map(({ value }) => value).filter(isMap)] };
+  return { value: [...values, ...mapsIn(documents)] };
 }
 
 async function parametersOf(

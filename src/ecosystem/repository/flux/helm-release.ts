@@ -4,14 +4,14 @@
  * Source: GetReleaseName in fluxcd/helm-controller@0f61a86 api/v2/helmrelease_types.go,
  * internal/release/name.go and internal/postrender/build.go
  */
-import { createHash } from "node:crypto";
+import { digestOf, sha256 } from "../../../model/digest.ts";
 import { type Fields, isMap } from "../../../model/json.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest, ChartSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isHelmHook } from "../../deployers/helm.ts";
 import { isEncrypted } from "../../flux/stand-ins.ts";
-import { failed, failedRecipe, hashOf, marked, type Recipe, type Revision } from "../app.ts";
+import { failed, failedRecipe, marked, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, edited, valuesInFiles } from "../build.ts";
 import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
 import { isWithin, joined, relativeTo } from "../paths.ts";
@@ -25,7 +25,7 @@ function releaseNameOf(resource: RawObject): string {
   const parts = [textAt(resource, "spec.targetNamespace"), resource.metadata.name];
   const name = textAt(resource, "spec.releaseName") ?? parts.filter(Boolean).join("-");
   if (name.length <= MAX_RELEASE_NAME) return name;
-  return `${name.slice(0, 40)}-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
+  return `${name.slice(0, 40)}-${sha256(name).slice(0, 12)}`;
 }
 
 interface Chart extends Pick<ChartRequest, "chart" | "valuesFiles" | "ignoreMissingValuesFiles"> {
@@ -158,7 +158,7 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
   const marks = { namespace, labels, annotations: { ...annotations, ...release } };
   return {
     ...build,
-    hash: hashOf(
+    hash: digestOf(
       build.hash,
       kustomizations,
       marks,

@@ -4,11 +4,12 @@
  *
  * Source: GenerateManifest and scanManifests in fluxcd/pkg@e2cfd1a kustomize/kustomize_generator.go
  */
+import { digestOf } from "../../../model/digest.ts";
 import type { Fields } from "../../../model/json.ts";
 import type { Labels, RawObject } from "../../../model/objects.ts";
 import type { FileTree } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { failed, failedRecipe, hashOf, marked, type Recipe, type Revision } from "../app.ts";
+import { failed, failedRecipe, marked, type Recipe, type Revision } from "../app.ts";
 import { edited, filesRecipe, kustomizeRecipe, remoteRecipe, withImages } from "../build.ts";
 import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
 import {
@@ -122,7 +123,7 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
   const namespace = spec.targetNamespace || build.text.includes("namespace") ? "" : "default";
   return {
     ...build,
-    hash: hashOf(build.hash, used, !postBuild.variables, marks),
+    hash: digestOf(build.hash, used, !postBuild.variables, marks),
     branches: branchesOf(source.remote ? [] : source.uses),
     uses: [...source.uses, ...postBuild.uses],
     settings: [build.settings, JSON.stringify(used), namespace].join(" "),

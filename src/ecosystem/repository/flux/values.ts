@@ -1,15 +1,16 @@
 // The values of a HelmRelease, and what it means that some cannot be read.
 //
 // Source: ChartValuesFromReferences in fluxcd/pkg@e2cfd1a chartutil/values.go
-import { type Fields, isMap } from "../../../model/json.ts";
+import { digestOf } from "../../../model/digest.ts";
+import type { Fields } from "../../../model/json.ts";
 import { idFor } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/stand-ins.ts";
-import { appName, failed, type Gap, hashOf, type Revision } from "../app.ts";
+import { appName, failed, type Gap, type Revision } from "../app.ts";
 import { escapedValue } from "../build.ts";
-import { isSet, mapAt, mapsAt, scalarsOf, textAt } from "../fields.ts";
+import { isSet, mapAt, mapsAt, mapsIn, scalarsOf, textAt } from "../fields.ts";
 import { dataOf } from "./sources.ts";
 
 export interface Values {
@@ -53,7 +54,7 @@ export function valuesOf(resource: RawObject, revision: Revision): Attempt<Value
     } else {
       const { value: documents, failure } = revision.renderer.parse(text, what);
       if (failure) return failed("invalid", `the values in ${what} are not YAML`);
-      result.values.push(...documents.map(({ value }) => value).filter(isMap));
+      result.values.push(...mapsIn(documents));
     }
   }
   result.values.push(mapAt(resource, "spec.values") ?? {});
@@ -63,7 +64,7 @@ export function valuesOf(resource: RawObject, revision: Revision): Attempt<Value
 /** With values that cannot be read, any other value may switch storage on, but for these. */
 const harmlessValues = /^(image|tag|digest|env|envFrom|resources|ingress|route|podAnnotations)$/;
 
-export function tellingValues(values: unknown): unknown[] {
+export function withoutHarmlessValues(values: unknown): unknown[] {
   return [...scalarsOf(values)].filter(
     ([path]) => path.at(-1) === "storage" || !path.some((step) => harmlessValues.test(`${step}`)),
   );
@@ -83,9 +84,9 @@ export function unknownValues(
       reason: `they are in ${[...unknown.keys()].join(" and ")}, which is encrypted or not in the repository`,
       fix: "keep the values that set storage in spec.values, and give each secret one a targetPath",
       lacks: [...unknown.keys()].join(),
-      hash: hashOf(
+      hash: digestOf(
         [...unknown],
-        tellingValues(values),
+        withoutHarmlessValues(values),
         set,
         releaseName,
         namespace,

@@ -1,13 +1,15 @@
 // The variables of a Kustomization's postBuild.
 //
 // Source: LoadVariables in fluxcd/pkg@e2cfd1a kustomize/kustomize_varsub.go
+import { digestOf } from "../../../model/digest.ts";
 import { isMap } from "../../../model/json.ts";
+import { memoised } from "../../../model/memoised.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { listed } from "../../../model/text.ts";
 import { substituted, type Variables, withoutSopsBlock } from "../../flux/post-build.ts";
 import { isEncrypted, isStorageField } from "../../flux/stand-ins.ts";
-import { appName, type Gap, hashOf, type Revision } from "../app.ts";
+import { appName, type Gap, type Revision } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
 import { dataOf } from "./sources.ts";
 
@@ -88,7 +90,7 @@ export function encryptedStorage(
       part: `the storage of ${appName(resource)}`,
       reason: `it depends on ${listed(names.map((name) => `\${${name}}`))}, and Stowage decrypts nothing`,
       fix: `add ${names.map((name) => `--var ${name}=VALUE`).join(" ")}`,
-      hash: hashOf(names.map((name) => encrypted[name])),
+      hash: digestOf(names.map((name) => encrypted[name])),
     },
   ];
 }
@@ -99,13 +101,11 @@ const readables = new WeakMap<Manifest, Manifest>();
 export function readable(manifest: Manifest): Manifest {
   const { object, variables } = manifest;
   if (typeof variables !== "object") return manifest;
-  const known = readables.get(manifest);
-  if (known) return known;
-  const first = substituted(object, variables);
-  const asWritten = Object.fromEntries(first.missing.map((name) => [name, `\${${name}}`]));
-  const last =
-    first.missing.length > 0 ? substituted(object, { ...asWritten, ...variables }) : first;
-  const result = { ...manifest, object: last.object };
-  readables.set(manifest, result);
-  return result;
+  return memoised(readables, manifest, () => {
+    const first = substituted(object, variables);
+    const asWritten = Object.fromEntries(first.missing.map((name) => [name, `\${${name}}`]));
+    const last =
+      first.missing.length > 0 ? substituted(object, { ...asWritten, ...variables }) : first;
+    return { ...manifest, object: last.object };
+  });
 }

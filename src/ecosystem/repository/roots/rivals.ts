@@ -5,7 +5,7 @@ import { fileKey, keyOf } from "../../../model/keys.ts";
 import { concernsStorage } from "../affected.ts";
 import { type App, appKindOf } from "../app.ts";
 import type { Deployed } from "../walk.ts";
-import { type Entry, folderOf, type Root, type RootPair } from "./roots.ts";
+import { type EntryPoint, folderOf, type Root, type RootPair } from "./roots.ts";
 
 const entryOf = (app: App): App => (app.parent ? entryOf(app.parent) : app);
 
@@ -43,7 +43,7 @@ export function splitRoots([head, base]: RootPair, ids: readonly string[]): Root
     ids.includes(fileKey(path)),
   );
   const nameOf =
-    new Set(rivals.map(folderOf)).size > 1 ? folderOf : ({ path }: Entry): string => path;
+    new Set(rivals.map(folderOf)).size > 1 ? folderOf : ({ path }: EntryPoint): string => path;
   const names = [...new Set(rivals.map(nameOf))].sort();
   const part = ({ entries }: Root, name: string): Root => ({
     name,

@@ -15,22 +15,22 @@ import {
 import { type Bootstrap, type Candidate, reachFrom, type Survey } from "./survey.ts";
 
 /** What someone applies to start a deployer off. */
-export type Entry = Pick<Candidate, "kind" | "path"> | Bootstrap;
+export type EntryPoint = Pick<Candidate, "kind" | "path"> | Bootstrap;
 
 export interface Root {
   /** A folder. */
   readonly name: string;
-  readonly entries: readonly Entry[];
+  readonly entries: readonly EntryPoint[];
 }
 
 export type RootPair = readonly [head: Root, base: Root];
 
-export function folderOf({ kind, path }: Entry): string {
+export function folderOf({ kind, path }: EntryPoint): string {
   return kind === "file" ? dirname(path) : path;
 }
 
 /** `clusters/prod` for anything below it. */
-function clusterFolderOf(entry: Entry): string | undefined {
+function clusterFolderOf(entry: EntryPoint): string | undefined {
   return upFrom(folderOf(entry)).findLast((each) =>
     /^(clusters?|envs?|environments?)$/.test(basename(dirname(each))),
   );
@@ -40,7 +40,7 @@ function clusterFolderOf(entry: Entry): string | undefined {
 async function looseManifests(
   { written: { tree }, candidates }: Survey,
   isWanted: (path: string) => boolean,
-): Promise<Entry[]> {
+): Promise<EntryPoint[]> {
   const taken = new Set(
     candidates.flatMap(({ path, reads, deploys }) => [
       path,
@@ -48,7 +48,7 @@ async function looseManifests(
       ...deploys.map((each) => each.path),
     ]),
   );
-  const entries: Entry[] = [];
+  const entries: EntryPoint[] = [];
   for (const path of tree.filesIn(".")) {
     if (!/\.(ya?ml|json)$/.test(path) || isHidden(path) || isKustomizationFile(path)) continue;
     if (!isWanted(path) || upFrom(path).some((each) => taken.has(each) && each !== ".")) continue;
@@ -60,7 +60,7 @@ async function looseManifests(
 }
 
 /** The manifests beside an entry's files, or in its cluster's folder, which are applied with them. */
-function neighboursOf(chosen: readonly Candidate[], own: Survey): Promise<Entry[]> {
+function neighboursOf(chosen: readonly Candidate[], own: Survey): Promise<EntryPoint[]> {
   const files = chosen.filter(({ kind }) => kind === "file");
   const [folders, clusters] = [new Set(files.map(folderOf)), new Set(files.map(clusterFolderOf))];
   return looseManifests(
@@ -84,7 +84,7 @@ async function restOf(
   free: readonly Candidate[],
   own: Survey,
   paths: readonly string[],
-): Promise<Entry[]> {
+): Promise<EntryPoint[]> {
   const { tree } = own.written;
   const files = await looseManifests(
     own,
@@ -140,14 +140,14 @@ async function rootsIn(
   deployed: ReadonlySet<string>,
   takesRest: boolean,
 ): Promise<Root[]> {
-  const isPicked = ({ path }: Entry): boolean => paths.some((each) => isWithin(path, each));
+  const isPicked = ({ path }: EntryPoint): boolean => paths.some((each) => isWithin(path, each));
   const bootstraps = own.bootstraps.filter(isPicked);
   const free = own.candidates.filter(
     (each) => isPicked(each) && !own.deployed.has(each.path) && !deployed.has(each.path),
   );
   const chosen = entriesAmong(free, own, bootstraps.length > 0);
   const rest = takesRest && chosen.length > 0 ? await restOf(free, own, paths) : [];
-  const groups = groupBy<Entry>([...chosen, ...rest], (each) => clusterFolderOf(each) ?? ".");
+  const groups = groupBy<EntryPoint>([...chosen, ...rest], (each) => clusterFolderOf(each) ?? ".");
   const others = [...groups].map(async ([name, group]) => {
     const neighbours = await neighboursOf(
       chosen.filter((each) => group.includes(each)),
@@ -186,7 +186,7 @@ function paired(heads: readonly Root[], bases: readonly Root[]): RootPair[] {
 
 /** An entry of the other revision is one here too, even if it is broken or has no app left. */
 function withEntriesOf(other: Root, root: Root, { written, deployed }: Survey): Root {
-  const isMissed = ({ kind, path }: Entry): boolean =>
+  const isMissed = ({ kind, path }: EntryPoint): boolean =>
     kind !== "bootstrap" &&
     (kind === "kustomization"
       ? hasKustomization(written.tree, path)

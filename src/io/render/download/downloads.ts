@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { RemoteRef } from "../../../model/renderer.ts";
 import type { Cache } from "../cache.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../../model/digest.ts";
 import { memoised } from "../../../model/memoised.ts";
 import type { Git } from "../git.ts";
 import type { Limits } from "../limits.ts";

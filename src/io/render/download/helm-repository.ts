@@ -1,7 +1,7 @@
 import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import { isMap } from "../../../model/json.ts";
 import type { Cache } from "../cache.ts";
-import { digestOf, sha256 } from "../digest.ts";
+import { digestOf, sha256 } from "../../../model/digest.ts";
 import { memoised } from "../../../model/memoised.ts";
 import { RenderError } from "../failure.ts";
 import { bodyOf, type Http, shown, urlOf } from "./http.ts";

@@ -1,5 +1,5 @@
 import type { Cache } from "../cache.ts";
-import { digestOf, sha256 } from "../digest.ts";
+import { digestOf, sha256 } from "../../../model/digest.ts";
 import { memoised } from "../../../model/memoised.ts";
 import { RenderError } from "../failure.ts";
 import { type Limits, MIB } from "../limits.ts";

@@ -1,7 +1,7 @@
 // Pulls from an OCI registry, as the distribution specification describes, with anonymous tokens.
 import { type Fields, isMap } from "../../../model/json.ts";
 import type { RemoteRef } from "../../../model/renderer.ts";
-import { sha256 } from "../digest.ts";
+import { sha256 } from "../../../model/digest.ts";
 import { RenderError } from "../failure.ts";
 import { bodyOf, type Http, type HttpResponse, shown, urlOf } from "./http.ts";
 import { bestVersion, isExactVersion } from "./versions.ts";

@@ -8,15 +8,15 @@ import { isInRange } from "../download/versions.ts";
 import { RenderError } from "../failure.ts";
 import { mapIn, textOf } from "../fields.ts";
 import { MAX_FILES, MAX_NESTING } from "../limits.ts";
-import { childOf, type File, fileOf, type Place, pathFrom, type Tree } from "../tree.ts";
+import { childOf, type File, fileOf, type TreeLocation, pathFrom, type Tree } from "../tree.ts";
 
-export interface FoundChart extends Place {
+export interface FoundChart extends TreeLocation {
   readonly standIn?: StandIn;
 }
 
 export type ChartFinder = (source: ChartSource) => Promise<FoundChart>;
 
-export interface Chart extends Place {
+export interface Chart extends TreeLocation {
   readonly name: string;
   readonly version: string;
   /** Its own files, without `charts/`. */
@@ -33,7 +33,7 @@ export interface Dependency {
 
 /** What the first of the files that the chart has lists. Helm 2's charts have files of their own for it. */
 export async function dependenciesIn(
-  { tree, path }: Place,
+  { tree, path }: TreeLocation,
   names: readonly string[] = ["requirements.yaml", "Chart.yaml"],
 ): Promise<{ readonly file: string; readonly dependencies: Dependency[] }> {
   const file = names.find((name) => tree.kindOf(childOf(path, name)) === "file");
@@ -91,7 +91,7 @@ export class ChartLoader {
   }
 
   /** An archive holds the chart in a folder of any name. */
-  async #folderOf({ tree, path }: Place): Promise<Place> {
+  async #folderOf({ tree, path }: TreeLocation): Promise<TreeLocation> {
     if (tree.kindOf(path) === "file") {
       const file = tree.file(path);
       const open = async (): Promise<Tree> =>
@@ -105,7 +105,7 @@ export class ChartLoader {
     return { tree, path: folder };
   }
 
-  *#filesIn({ tree, path }: Place, folder = ".", depth = 0): Generator<[string, File]> {
+  *#filesIn({ tree, path }: TreeLocation, folder = ".", depth = 0): Generator<[string, File]> {
     for (const name of tree.namesIn(posix.join(path, folder))) {
       const inChart = childOf(folder, name);
       if (inChart === "charts") continue;
@@ -120,7 +120,7 @@ export class ChartLoader {
     }
   }
 
-  async load(place: Place, depth = 0): Promise<Chart> {
+  async load(place: TreeLocation, depth = 0): Promise<Chart> {
     const folder = await this.#folderOf(place);
     const { tree, path } = folder;
     if (depth > MAX_NESTING)
@@ -160,7 +160,7 @@ export class ChartLoader {
 
   /** As `helm dependency build` does, for those that `charts/` lacks. */
   async #addDependencies(
-    folder: Place,
+    folder: TreeLocation,
     files: Map<string, File>,
     subcharts: Chart[],
     depth: number,
@@ -198,7 +198,11 @@ function fits(chart: Chart, { name, range, repository }: Dependency): boolean {
   return chart.name === name && (!repository || isInRange(chart.version, range));
 }
 
-function sourceOf(dependency: Dependency, version: string, { tree, path }: Place): ChartSource {
+function sourceOf(
+  dependency: Dependency,
+  version: string,
+  { tree, path }: TreeLocation,
+): ChartSource {
   const local = localPathOf(dependency, path);
   if (local !== undefined) return { kind: "tree", tree, path: local };
   return { kind: "repository", url: dependency.repository, name: dependency.name, version };

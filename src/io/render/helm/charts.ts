@@ -2,12 +2,12 @@ import { posix } from "node:path";
 import type { ChartRequest, ChartSource, RenderInputs, StandIn } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { shellWord } from "../../../model/text.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../../model/digest.ts";
 import { memoised } from "../../../model/memoised.ts";
 import type { Downloads } from "../download/downloads.ts";
 import { attempt, RenderError } from "../failure.ts";
 import type { Tools } from "../tools.ts";
-import { asTree, childOf, type Place, pathFrom } from "../tree.ts";
+import { asTree, childOf, type TreeLocation, pathFrom } from "../tree.ts";
 import {
   type Chart,
   type ChartFinder,
@@ -40,7 +40,7 @@ function versionOf(source: RemoteChart): string {
 }
 
 /** The chart's folder and those of its `file://` dependencies. */
-async function localFolders({ tree, path }: Place): Promise<string[]> {
+async function localFolders({ tree, path }: TreeLocation): Promise<string[]> {
   const folders = new Map([[tree.resolve(path).path ?? path, path]]);
   const add = (each: string): void =>
     void memoised(folders, tree.resolve(each).path ?? each, () => each);
@@ -77,7 +77,7 @@ export class Charts {
   readonly standInVersions = new Map<string, Set<string>>();
   readonly #downloads: Downloads;
   readonly #tools: Tools;
-  readonly #standIns: ReadonlyMap<string, Place>;
+  readonly #standIns: ReadonlyMap<string, TreeLocation>;
   readonly #sizeBytes: number;
   readonly #loaded = new Map<object, Map<string, Promise<LoadedChart>>>();
   readonly #texts = new Map<Chart, Promise<string>>();
@@ -86,7 +86,7 @@ export class Charts {
   constructor(
     downloads: Downloads,
     tools: Tools,
-    standIns: ReadonlyMap<string, Place>,
+    standIns: ReadonlyMap<string, TreeLocation>,
     sizeBytes: number,
   ) {
     this.#downloads = downloads;
@@ -95,7 +95,7 @@ export class Charts {
     this.#sizeBytes = sizeBytes;
   }
 
-  async #download(source: RemoteChart): Promise<Place> {
+  async #download(source: RemoteChart): Promise<TreeLocation> {
     if (source.kind === "git")
       return {
         tree: await this.#downloads.git(source.url, source.ref),

@@ -2,7 +2,7 @@ import { type Fields, isMap } from "../../../model/json.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { ChartRequest } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { readString } from "../../manifests/read.ts";
+import { readHelmOutput, type TemplatedObject } from "../../manifests/helm-output.ts";
 import { failureOf, RenderError } from "../failure.ts";
 import { quoted } from "../program.ts";
 import type { Tools } from "../tools.ts";
@@ -11,25 +11,17 @@ import { type Chart, layOut } from "./chart-files.ts";
 import { atAnotherTime, mayVary, steady } from "./random.ts";
 import { templateSource } from "./template-source.ts";
 
-interface Rendered {
-  readonly object: RawObject;
-  /** As Helm names it: `app/charts/db/templates/claim.yaml`. */
-  readonly template: string;
-}
-
-function parseOutput(output: string): Rendered[] {
-  return output.split(/^(?=---\r?\n# Source: )/m).flatMap((text) => {
-    const template = /^# Source: (.*)/m.exec(text)?.[1] ?? "helm's output";
-    try {
-      return readString(text, template, { isRendered: true }).manifests.map(({ object }) => ({
-        object,
-        template,
-      }));
-    } catch (error) {
-      const cause = failureOf(error).reason.replace(/^.*?:\d+: /, "");
-      throw new RenderError("invalid", `what ${template} renders is not a valid object: ${cause}`);
-    }
-  });
+function parseOutput(output: string): TemplatedObject[] {
+  try {
+    return readHelmOutput(output);
+  } catch (error) {
+    const { reason, location } = failureOf(error);
+    const cause = reason.replace(/^.*?:\d+: /, "");
+    throw new RenderError(
+      "invalid",
+      `what ${location?.file} renders is not a valid object: ${cause}`,
+    );
+  }
 }
 
 function* textsIn(value: unknown): Generator<string> {
@@ -116,7 +108,7 @@ export async function renderChart(
   );
   const files = new Map([...own, ...values]);
   const args = argumentsOf(request, [...values.keys()]);
-  const render = (each: ReadonlyMap<string, File>): Promise<Rendered[]> =>
+  const render = (each: ReadonlyMap<string, File>): Promise<TemplatedObject[]> =>
     tools.output({
       tool: "helm",
       args,

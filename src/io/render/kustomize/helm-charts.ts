@@ -3,12 +3,12 @@
 import { type Fields, isMap } from "../../../model/json.ts";
 import type { ChartRequest } from "../../../model/renderer.ts";
 import { textOf } from "../fields.ts";
-import { type Place, pathFrom } from "../tree.ts";
+import { type TreeLocation, pathFrom } from "../tree.ts";
 
 export async function chartRequestOf(
   entry: Fields,
   kustomization: Fields,
-  { tree, path: folder }: Place,
+  { tree, path: folder }: TreeLocation,
   readValues: (reference: string) => Promise<Fields>,
 ): Promise<ChartRequest> {
   const [name, version, url] = [textOf(entry.name), textOf(entry.version), textOf(entry.repo)];

@@ -8,24 +8,24 @@ import type {
 } from "../../../model/renderer.ts";
 import type { Manifest, Source } from "../../../model/source.ts";
 import { readString } from "../../manifests/read.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../../model/digest.ts";
 import { failureOf, RenderError } from "../failure.ts";
 import { textOf } from "../fields.ts";
 import { quoted } from "../program.ts";
 import { hashOfFiles, type Tools } from "../tools.ts";
 import { parsedIfValid } from "../tree.ts";
-import { COPY_NAME, type Original, type Outside, Stage } from "./stage.ts";
+import { COPY_NAME, type Original, type Fetchers, KustomizationCopy } from "./copy.ts";
 
 const ORIGIN = "config.kubernetes.io/origin";
 
 export async function kustomizeInputs(request: KustomizeRequest): Promise<RenderInputs> {
-  const stage = new Stage(request);
-  await stage.fill();
-  return { hash: digestOf(hashOfFiles(stage.files), stage.notes), paths: [...stage.paths].sort() };
+  const copy = new KustomizationCopy(request);
+  await copy.fill();
+  return { hash: digestOf(hashOfFiles(copy.files), copy.notes), paths: [...copy.paths].sort() };
 }
 
 /** kustomize wraps the cause in a clause for each folder above it, and may print a whole object. */
-function explain(stderr: string, stage: Stage): string {
+function explain(stderr: string, copy: KustomizationCopy): string {
   const message = stderr
     .replace(/ with config: `[^]*`(?=: )/, "")
     .replace(/^# Warning.*\n|^[Ee]rror: /gm, "")
@@ -35,12 +35,12 @@ function explain(stderr: string, stage: Stage): string {
     )
     .replace(/^accumulation err='([^]*?)': (?:must build at directory|evalsymlink)[^]*/, "$1")
     .replace(/(?:\{"|map\[|map\[string\]|\bapiVersion: |\n(?! {2}line ))[^]*/, "")
-    .replace(COPY_NAME, (copy, name) => stage.originals.get(name)?.name ?? copy);
+    .replace(COPY_NAME, (whole, name) => copy.originals.get(name)?.name ?? whole);
   return `kustomize failed: ${quoted(message)}`;
 }
 
 /** A file may hold several objects of a kind, and a prefix or a suffix may have been added to the name. */
-function likeness({ kind, metadata }: RawObject, { value }: ParsedDocument): number {
+function similarity({ kind, metadata }: RawObject, { value }: ParsedDocument): number {
   if (valueAt(value, ["kind"]) !== kind) return 0;
   const name = textOf(valueAt(value, ["metadata", "name"]));
   const isInNamespace = valueAt(value, ["metadata", "namespace"]) === metadata.namespace;
@@ -58,20 +58,20 @@ async function sourceOf(
   return {
     locate(field) {
       best ??= (parsedIfValid(file).value ?? []).toSorted(
-        (a, b) => likeness(object, b) - likeness(object, a),
+        (a, b) => similarity(object, b) - similarity(object, a),
       )[0];
       return best?.source.locate(field) ?? file.at(0);
     },
   };
 }
 
-async function located(built: RawObject, stage: Stage, root: string): Promise<Manifest> {
+async function located(built: RawObject, copy: KustomizationCopy, root: string): Promise<Manifest> {
   const { annotations: all, ...metadata } = built.metadata;
   const { [ORIGIN]: origin = "", ...annotations } = all ?? {};
   const hasOthers = Object.keys(annotations).length > 0;
   const object = { ...built, metadata: hasOthers ? { ...metadata, annotations } : metadata };
-  const copy = [...String(origin).matchAll(COPY_NAME)][0]?.[1] ?? root;
-  const original = stage.originals.get(copy);
+  const name = [...String(origin).matchAll(COPY_NAME)][0]?.[1] ?? root;
+  const original = copy.originals.get(name);
   const source = original && (await sourceOf(object, original));
   return source ? { object, source } : { object };
 }
@@ -79,7 +79,7 @@ async function located(built: RawObject, stage: Stage, root: string): Promise<Ma
 /** Where kustomize could not read a resource, Stowage's own reader gives the line. */
 async function brokenFileIn(
   reason: string,
-  { originals }: Stage,
+  { originals }: KustomizationCopy,
 ): Promise<RenderFailure | undefined> {
   const named = /accumulating resources from '([^']*)'/.exec(reason)?.[1];
   const { place } = [...originals.values()].find(({ name }) => name === named) ?? {};
@@ -92,26 +92,29 @@ async function brokenFileIn(
 export async function kustomize(
   request: KustomizeRequest,
   extra: readonly Manifest[],
-  outside: Outside,
+  fetchers: Fetchers,
   tools: Tools,
 ): Promise<Manifest[]> {
-  const stage = new Stage(request, outside);
-  const root = await stage.fill(extra);
-  const [failure] = stage.failures;
+  const copy = new KustomizationCopy(request, fetchers);
+  const root = await copy.fill(extra);
+  const [failure] = copy.failures;
   if (failure) throw new RenderError(failure.kind, failure.reason, failure);
-  const location = stage.originals.get(root)?.source?.locate();
+  const location = copy.originals.get(root)?.source?.locate();
   try {
     const objects = await tools.output({
       tool: "kustomize",
       args: [root],
-      files: stage.files,
-      explain: (stderr) => explain(stderr, stage),
-      parse: (stdout) => readString(stdout, "kustomize's output", { isRendered: true }).manifests.map(({ object }) => object),
+      files: copy.files,
+      explain: (stderr) => explain(stderr, copy),
+      parse: (stdout) =>
+        readString(stdout, "kustomize's output", { isRendered: true }).manifests.map(
+          ({ object }) => object,
+        ),
     });
-    return await Promise.all(objects.map((object) => located(object, stage, root)));
+    return await Promise.all(objects.map((object) => located(object, copy, root)));
   } catch (error) {
     const said = { ...failureOf(error), location };
-    const { kind, reason, ...details } = (await brokenFileIn(said.reason, stage)) ?? said;
+    const { kind, reason, ...details } = (await brokenFileIn(said.reason, copy)) ?? said;
     throw new RenderError(kind, reason, details);
   }
 }

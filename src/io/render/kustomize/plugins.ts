@@ -4,7 +4,7 @@ import { type Fields, isMap } from "../../../model/json.ts";
 import { TextFile } from "../../manifests/locate.ts";
 import { RenderError } from "../failure.ts";
 import { mapIn, textOf } from "../fields.ts";
-import { childOf, type Place, parsedDocuments } from "../tree.ts";
+import { childOf, type TreeLocation, parsedDocuments } from "../tree.ts";
 import { fieldLike, isInline } from "./references.ts";
 
 const MAX_ENTRIES = 1000;
@@ -23,7 +23,7 @@ function builtIn(configuration: unknown): Fields {
 }
 
 /** A kustomization that did more than list configurations could change the paths in them. */
-async function entriesOf({ tree, path }: Place): Promise<string[]> {
+async function entriesOf({ tree, path }: TreeLocation): Promise<string[]> {
   const files = kustomizationNames.map((name) => childOf(path, name));
   const file = files.find((each) => tree.kindOf(each)) ?? childOf(path, "kustomization.yaml");
   const { apiVersion: _version, kind: _kind, resources = [], ...rest } = await mapIn(tree, file);
@@ -34,8 +34,8 @@ async function entriesOf({ tree, path }: Place): Promise<string[]> {
 /** The configurations that one entry gives. `open` finds what a path or a URL in a folder names. */
 export async function pluginConfigurations(
   entry: string,
-  folder: Place,
-  open: (reference: string, from: Place) => Promise<Place | undefined>,
+  folder: TreeLocation,
+  open: (reference: string, from: TreeLocation) => Promise<TreeLocation | undefined>,
 ): Promise<Fields[]> {
   const configurations: Fields[] = [];
   const pending = [{ text: entry, from: folder }];

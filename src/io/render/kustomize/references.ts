@@ -14,14 +14,14 @@ export type Reference =
   | "plugin";
 
 /** By field. A list's items each have the shape of the list. */
-export interface Shape {
-  readonly [field: string]: Reference | Shape;
+export interface ReferenceFields {
+  readonly [field: string]: Reference | ReferenceFields;
 }
 
-const generator: Shape = { files: "keyed-file", envs: "file", env: "file" };
-const withPath: Shape = { path: "file" };
+const generator: ReferenceFields = { files: "keyed-file", envs: "file", env: "file" };
+const withPath: ReferenceFields = { path: "file" };
 
-export const kustomizationShape: Shape = {
+export const kustomizationShape: ReferenceFields = {
   resources: "resource",
   bases: "resource",
   components: "resource",
@@ -40,7 +40,7 @@ export const kustomizationShape: Shape = {
 };
 
 /** Of any built-in plugin. */
-export const pluginShape: Shape = {
+export const pluginShape: ReferenceFields = {
   ...generator,
   path: "file",
   paths: "file-or-patch",
@@ -85,7 +85,7 @@ export type Rewrite = (text: string, reference: Reference, field: string) => Pro
 /** A copy in which each reference is rewritten, one after another. */
 export async function rewritten(
   value: unknown,
-  shape: Shape | Reference,
+  shape: ReferenceFields | Reference,
   rewrite: Rewrite,
   field = "",
 ): Promise<unknown> {

@@ -16,7 +16,15 @@ import { attempt, failureOf, RenderError } from "../failure.ts";
 import { mapIn } from "../fields.ts";
 import { chartInputs } from "../helm/charts.ts";
 import { MAX_FILES, MAX_NESTING } from "../limits.ts";
-import { asTree, childOf, type File, fileOf, type Place, pathFrom, type Tree } from "../tree.ts";
+import {
+  asTree,
+  childOf,
+  type File,
+  fileOf,
+  type TreeLocation,
+  pathFrom,
+  type Tree,
+} from "../tree.ts";
 import {
   isInline,
   kustomizationShape,
@@ -35,21 +43,21 @@ export const COPY_NAME = /(?:\.\.\/)?(?:stowage-\d+\/)*(stowage-\d+)/g;
 /** What a copy is a copy of. */
 export interface Original {
   readonly name: string;
-  readonly place?: Place;
+  readonly place?: TreeLocation;
   /** The line that brought it in, or the object's own source. */
   readonly source?: Source;
 }
 
-/** Without these, a stage only finds the inputs. */
-export interface Outside {
+/** Without these, a copy only finds the inputs. */
+export interface Fetchers {
   readonly downloads: Downloads;
   renderChart(request: ChartRequest): Promise<readonly Manifest[]>;
 }
 
-/** One kustomization on its way into the stage. */
-interface Folder extends Place {
+/** One kustomization while it is copied. */
+interface Folder extends TreeLocation {
   readonly copy: string;
-  readonly parents: readonly Place[];
+  readonly parents: readonly TreeLocation[];
   /** For what has no line of its own in the repository. */
   readonly source: Source | undefined;
 }
@@ -58,22 +66,22 @@ function jsonFile(value: unknown): File {
   return fileOf(JSON.stringify(value));
 }
 
-export class Stage {
+export class KustomizationCopy {
   readonly files = new Map<string, File>();
   readonly originals = new Map<string, Original>();
   /** What was read of the request's tree. */
   readonly paths = new Set<string>();
-  /** The stage goes on after a failure, so that its inputs are complete. */
+  /** Copying goes on after a failure, so that its inputs are complete. */
   readonly failures: RenderFailure[] = [];
   /** Stands in the hash for what was not copied. */
   readonly notes: unknown[] = [];
   readonly #request: KustomizeRequest;
-  readonly #outside: Outside | undefined;
+  readonly #fetchers: Fetchers | undefined;
   readonly #copies = new Map<Tree, Map<string, string>>();
 
-  constructor(request: KustomizeRequest, outside?: Outside) {
+  constructor(request: KustomizeRequest, fetchers?: Fetchers) {
     this.#request = request;
-    this.#outside = outside;
+    this.#fetchers = fetchers;
   }
 
   #nameFor(original: Original): string {
@@ -90,19 +98,19 @@ export class Stage {
     return name;
   }
 
-  #noteRead({ tree, path }: Place): void {
+  #noteRead({ tree, path }: TreeLocation): void {
     if (tree === this.#request.tree) this.paths.add(path).add(tree.resolve(path).path ?? path);
   }
 
   /** What a failed kustomization would have read is unknown, so all of its folder counts. */
-  #fail(error: unknown, { tree, path }: Place, source?: Source): void {
+  #fail(error: unknown, { tree, path }: TreeLocation, source?: Source): void {
     const failure = failureOf(error);
     this.failures.push({ ...failure, location: failure.location ?? source?.locate() });
     this.notes.push(failure.reason, tree.hash(path));
     this.#noteRead({ tree, path });
   }
 
-  /** Stages the request's kustomization, and gives the name of its copy. */
+  /** Copies the request's kustomization, and gives the name of its copy. */
   async fill(extra: readonly Manifest[] = []): Promise<string> {
     const { tree, path, edit } = this.#request;
     const place = { tree: asTree(tree), path };
@@ -114,11 +122,11 @@ export class Stage {
         // With the field that is added below, kustomize would build nothing from it and not fail.
         if (!edit && Object.keys(edited).every((field) => /^(?:apiVersion|kind)$/.test(field)))
           throw new RenderError("invalid", `the kustomization in ${tree.nameOf(path)} is empty`);
-        const staged = await this.#rewrite(edited, folder);
+        const copied = await this.#rewrite(edited, folder);
         const buildMetadata = [
-          ...new Set([staged.buildMetadata ?? [], "originAnnotations"].flat()),
+          ...new Set([copied.buildMetadata ?? [], "originAnnotations"].flat()),
         ];
-        return { ...this.#withObjects(staged, extra, folder), buildMetadata };
+        return { ...this.#withObjects(copied, extra, folder), buildMetadata };
       });
     } catch (error) {
       this.#fail(error, place);
@@ -127,15 +135,15 @@ export class Stage {
   }
 
   async #kustomization(
-    { tree, path: given }: Place,
-    parents: readonly Place[],
+    { tree, path: given }: TreeLocation,
+    parents: readonly TreeLocation[],
     includedAt: Source | undefined,
-    stage: (written: Fields | undefined, folder: Folder) => Promise<Fields>,
+    rewrite: (written: Fields | undefined, folder: Folder) => Promise<Fields>,
   ): Promise<string> {
     const { kind, path } = tree.resolve(given);
     if (kind === "file") throw new RenderError("invalid", `${tree.nameOf(given)} is not a folder`);
     if (kind !== "folder") throw tree.errorAt(given);
-    const isAbove = (each: Place): boolean =>
+    const isAbove = (each: TreeLocation): boolean =>
       each.tree === tree && (path === "." || `${each.path}/`.startsWith(`${path}/`));
     if (parents.some(isAbove) || parents.length > MAX_NESTING)
       throw new RenderError(
@@ -156,14 +164,14 @@ export class Stage {
     const own = file === undefined ? undefined : (await tree.parse(file))[0]?.source;
     const source = tree.isDownloaded ? includedAt : own;
     const copy = this.#nameFor({ name: tree.nameOf(path), source });
-    const staged = await stage(written, {
+    const copied = await rewrite(written, {
       tree,
       path,
       copy,
       parents: [...parents, { tree, path }],
       source,
     });
-    this.files.set(`${copy}/kustomization.yaml`, jsonFile(staged));
+    this.files.set(`${copy}/kustomization.yaml`, jsonFile(copied));
     copies.set(path, copy);
     return copy;
   }
@@ -186,7 +194,7 @@ export class Stage {
 
   async #rewrite(written: Fields, folder: Folder): Promise<Fields> {
     const { helmCharts, helmGlobals, ...rest } = written;
-    const staged = await rewritten(rest, kustomizationShape, async (text, reference, field) => {
+    const copied = await rewritten(rest, kustomizationShape, async (text, reference, field) => {
       const source = this.#sourceAt(folder, field);
       try {
         return await this.#reference(text, reference, folder, source);
@@ -208,7 +216,7 @@ export class Stage {
     const isEmpty = helmCharts !== undefined && rendered.length === 0;
     // kustomize refuses a kustomization that has no field.
     return this.#withObjects(
-      { ...(isEmpty && { resources: [] }), ...(staged as Fields) },
+      { ...(isEmpty && { resources: [] }), ...(copied as Fields) },
       rendered,
       folder,
     );
@@ -223,17 +231,17 @@ export class Stage {
     this.notes.push(hash, entry);
     for (const path of paths) this.#noteRead({ tree: folder.tree, path });
     const forCluster = withCapabilities(request, this.#request.capabilities);
-    const manifests = (await this.#outside?.renderChart(forCluster)) ?? [];
+    const manifests = (await this.#fetchers?.renderChart(forCluster)) ?? [];
     return manifests.filter(
       ({ object }) => !entry.skipHooks || !object.metadata.annotations?.["helm.sh/hook"],
     );
   }
 
   /** Undefined for a URL while nothing is downloaded. */
-  async #fileAt(reference: string, folder: Place): Promise<Place | undefined> {
+  async #fileAt(reference: string, folder: TreeLocation): Promise<TreeLocation | undefined> {
     if (isRemote(reference)) {
       this.notes.push(reference);
-      const tree = await this.#outside?.downloads.file(reference, "file");
+      const tree = await this.#fetchers?.downloads.file(reference, "file");
       return tree && { tree, path: "file" };
     }
     const place = { tree: folder.tree, path: pathFrom(folder.path, reference) };
@@ -271,9 +279,9 @@ export class Stage {
   async #resource(text: string, folder: Folder, source: Source | undefined): Promise<string> {
     let place = { tree: folder.tree, path: pathFrom(folder.path, text) };
     if (isRemote(text)) {
-      if (!this.#outside || !isRepository(text)) return this.#copy(text, folder, source);
+      if (!this.#fetchers || !isRepository(text)) return this.#copy(text, folder, source);
       const { url, ref, path } = remoteBaseOf(text);
-      const { downloads } = this.#outside;
+      const { downloads } = this.#fetchers;
       const { value: tree, failure } = await attempt(() => downloads.git(url, { name: ref }));
       if (failure) {
         const asFile = await attempt(() => this.#copy(text, folder, source));
@@ -304,6 +312,6 @@ export class Stage {
   }
 }
 
-function missingKustomization({ tree, path }: Place): never {
+function missingKustomization({ tree, path }: TreeLocation): never {
   throw new RenderError("invalid", `${tree.nameOf(path)} has no kustomization.yaml`);
 }
