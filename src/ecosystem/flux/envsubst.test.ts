@@ -58,3 +58,9 @@ test.each(["${pvc.name}", "${A-x}", "${A", "${}", "${A/a}", "${U:=".repeat(100_0
     expect(expand(text)).toBe(text);
   },
 );
+
+test("leaves text that would grow past the limit as it is", () => {
+  const nested = (depth) => `${"${A//a/".repeat(depth)}\${A}${"}".repeat(depth)}`;
+  expect(expand(nested(2))).toHaveLength(92);
+  expect(expand(nested(19))).toBe(nested(19));
+});

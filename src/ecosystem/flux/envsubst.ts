@@ -19,6 +19,14 @@ export type Lookup = (name: string, hasDefault: boolean) => string;
 
 /** Expressions nested deeper than this are left as they are. */
 const MAX_NESTING = 20;
+/** So is text that would grow past this, which is all that a ConfigMap can hold. */
+const MAX_LENGTH = 2 ** 20;
+
+function joined(parts: readonly string[], separator = ""): string {
+  const length = parts.reduce((sum, part) => sum + part.length + separator.length, 0);
+  if (length > MAX_LENGTH) throw new RangeError();
+  return parts.join(separator);
+}
 
 /** The lengths of the starts of `text` that a pattern with `*`, `?` and `[a-z]` matches, ascending. */
 function matchingLengths(text: string, parts: readonly string[]): number[] {
@@ -81,7 +89,7 @@ function applied(operator: string, value: string, args: readonly string[]): stri
     case "/":
       return value.replace(first, () => second);
     case "//":
-      return value.replaceAll(first, () => second);
+      return joined(first ? value.split(first) : ["", ...value.split(""), ""], second);
     case "/#":
       return second && value.startsWith(first) ? second + value.slice(first.length) : value;
     case "/%":
@@ -95,6 +103,10 @@ function applied(operator: string, value: string, args: readonly string[]): stri
 interface Expression {
   readonly end: number;
   readonly evaluate: (lookup: Lookup) => string;
+}
+
+function evaluated(parts: readonly (string | Expression)[], lookup: Lookup): string {
+  return joined(parts.map((part) => (typeof part === "string" ? part : part.evaluate(lookup))));
 }
 
 /** Text and expressions, up to one of the characters in `stops`. */
@@ -118,9 +130,7 @@ function argumentAt(
     if (hasEscapes && ["\\/", "\\\\", "$$"].includes(text.slice(at, at + 2))) at++;
     parts.push(text.charAt(at++));
   }
-  const evaluate = (lookup: Lookup): string =>
-    parts.map((part) => (typeof part === "string" ? part : part.evaluate(lookup))).join("");
-  return { end: at, evaluate };
+  return { end: at, evaluate: (lookup) => evaluated(parts, lookup) };
 }
 
 function expressionAt(text: string, start: number, depth: number): Expression | undefined {
@@ -159,6 +169,10 @@ export function envsubst(text: string, lookup: Lookup): string {
     parts.push(text.slice(at, found.index), part);
     at = sign.lastIndex = typeof part === "string" ? found.index + 2 : part.end;
   }
-  parts.push(text.slice(at));
-  return parts.map((part) => (typeof part === "string" ? part : part.evaluate(lookup))).join("");
+  try {
+    return evaluated([...parts, text.slice(at)], lookup);
+  } catch (error) {
+    if (error instanceof RangeError) return text;
+    throw error;
+  }
 }
