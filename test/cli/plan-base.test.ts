@@ -58,7 +58,11 @@ test("an object that was exported from a cluster is a manifest like any other", 
 
 test("copies of an object that differ are no change while the change leaves them alone", async () => {
   const other = claim("data").replace("ReadWriteOnce", "ReadWriteMany").replace("1Gi", "2Gi");
-  const repository = repositoryWith({ ...deployed, "deploy/a.yaml": claim("data").replace("1Gi", "3Gi"), "deploy/b.yaml": other });
+  const repository = repositoryWith({
+    ...deployed,
+    "deploy/a.yaml": claim("data").replace("1Gi", "3Gi"),
+    "deploy/b.yaml": other,
+  });
   const { changes, findings, assumptions } = JSON.parse((await plan(repository)).stdout);
   expect([changes, findings]).toEqual([[], []]);
   expect(assumptions.map(({ code }) => code)).toContain("last-counts");

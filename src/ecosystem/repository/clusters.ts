@@ -74,7 +74,12 @@ function originsOf(here: readonly Versions[], all: readonly Versions[]): Map<Key
 function idleResources(apps: readonly Versions[]): Set<Manifest | undefined> {
   const isIdle = ({ was, now }: Versions): boolean =>
     !was?.result && !now?.result && isDeepStrictEqual(was?.resource?.object, now?.resource?.object);
-  return new Set(apps.filter(isIdle).flatMap(eachVersion).map(({ resource }) => resource));
+  return new Set(
+    apps
+      .filter(isIdle)
+      .flatMap(eachVersion)
+      .map(({ resource }) => resource),
+  );
 }
 
 function changeIn(

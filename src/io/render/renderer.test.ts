@@ -1,5 +1,6 @@
 // What needs no real Helm or kustomize. test/system/render.test.ts has the rest.
 import { chmodSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { claimChart, under } from "../../../test/chart-server.ts";
@@ -45,6 +46,17 @@ test.each([
   chmodSync(join(folder, "helm"), 0o755);
   const { failure } = await renderer({ env: { PATH: folder }, limits }).chart(release(chart));
   expect(failure).toEqual({ kind: "refused", reason });
+});
+
+test.runIf(availableParallelism() > 1)("renders run side by side", async () => {
+  // Each run ends only once the other has started.
+  const script =
+    '[ $1 = version ] && exit\n: >"$0$2"\nuntil [ -e "$0--namespace=a" -a -e "$0--namespace=b" ]; do :; done';
+  const folder = folderWith({ helm: `#!/bin/sh\n${script}\n` });
+  chmodSync(join(folder, "helm"), 0o755);
+  const both = renderer({ env: { PATH: folder } });
+  const renders = ["a", "b"].map((namespace) => both.chart({ ...release(chart), namespace }));
+  expect(await Promise.all(renders)).toEqual([{ value: [] }, { value: [] }]);
 });
 
 // With no program on PATH, any other failure than `missing-program` comes before one would run.
@@ -101,6 +113,14 @@ describe("before any program runs", () => {
     ["a file:// dependency", dependingOn("file://../../common"), outside],
     ["an absolute file:// dependency", dependingOn("file:///common"), outside],
     ["a remote dependency", dependingOn(url), offline],
+    [
+      "too many files",
+      {
+        ...chart,
+        ...Object.fromEntries(Array.from({ length: 20_001 }, (_, at) => [`chart/${at}`, ""])),
+      },
+      "more than 20000 files",
+    ],
     ["itself as a dependency", dependingOn("file://."), "loop"],
     ["a loop of links", { ...chart, "chart/a": { link: "." }, "chart/b": { link: "." } }, "loop"],
   ])("a chart with %s fails", async (_, files, reason) => {

@@ -113,15 +113,23 @@ function objectsByKey(manifests: readonly Manifest[] = []): Map<Key, RawObject> 
 }
 
 /** Where both sides write an object several times in the same way, the last copy counts. To apply the others again would look like a change. */
-function overriddenCopies(previous: readonly Manifest[], apply: readonly Manifest[]): Set<RawObject> {
+function overriddenCopies(
+  previous: readonly Manifest[],
+  apply: readonly Manifest[],
+): Set<RawObject> {
   const copiesIn = (side: readonly Manifest[]): Map<Key, RawObject[]> =>
-    groupBy(side.map(({ object }) => object), keyOf);
+    groupBy(
+      side.map(({ object }) => object),
+      keyOf,
+    );
   const [before, after] = [copiesIn(previous), copiesIn(apply)];
   return new Set(
     [...after].flatMap(([key, copies]) => {
       const earlier = before.get(key) ?? [];
       return copies.length > 1 && isDeepStrictEqual(copies, earlier)
-        ? [...earlier.slice(0, -1), ...copies.slice(0, -1)].filter((each) => each !== copies.at(-1) && each !== earlier.at(-1))
+        ? [...earlier.slice(0, -1), ...copies.slice(0, -1)].filter(
+            (each) => each !== copies.at(-1) && each !== earlier.at(-1),
+          )
         : [];
     }),
   );

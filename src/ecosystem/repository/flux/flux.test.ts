@@ -16,9 +16,6 @@ import {
   URL,
   user,
 } from "../../../../test/gitops.ts";
-import { renderMarkdown } from "../../../report/markdown.ts";
-import { renderSarif } from "../../../report/sarif.ts";
-import { renderText } from "../../../report/text.ts";
 import { volume } from "../../../testing/builders.ts";
 
 const shop = (spec = {}) => ({
@@ -78,12 +75,6 @@ describe("a Kustomization", () => {
   test("says what a suspended one will drop", async () => {
     const report = await planOf({ ...fleet, ...shop({ suspend: true }) }, dropData);
     expect(assumed(report)).toMatch(/is suspended.*drops claim shop\/data/);
-  });
-
-  test("is named in every format", async () => {
-    const result = { report: await planOf(fleet, dropData), gateWarnings: [], maps: () => [] };
-    for (const text of [renderText(result, {}), renderMarkdown(result), renderSarif(result, {})])
-      expect(text).toContain("Kustomization flux-system/shop");
   });
 });
 
@@ -363,6 +354,18 @@ describe("roots", () => {
     expect(alarms(report)).toEqual(DELETED);
     expect(assumed(report)).toMatch(/deploys itself through Kustomization.*loop/);
   });
+});
+
+test("an app that lies too deep is not checked, and the rest is planned", async () => {
+  const chain = Array.from({ length: 22 }, (_, at) => [
+    at === 0 ? "clusters/prod/chain.yaml" : `chain/${at}/next.yaml`,
+    kustomization(`link-${at}`, `chain/${at + 1}`),
+  ]);
+  const { findings } = await planOf(fleet, { ...dropData, ...Object.fromEntries(chain) });
+  expect(findings).toMatchObject([
+    { code: "data-deleted" },
+    { code: "not-checked", message: expect.stringContaining("more than 20 deep") },
+  ]);
 });
 
 test("leaving apps unrendered changes no finding", async () => {

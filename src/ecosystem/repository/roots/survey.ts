@@ -53,9 +53,7 @@ async function candidatesIn(
   const appsByFile = groupBy(written.apps, ({ file }) => file);
   const isOwn = ({ url, path }: FolderUse): boolean =>
     url === undefined || ownUrls.includes(url, path);
-  const deploysByApp = new Map(
-    written.apps.map((app) => [app, app.folders.filter(isOwn)]),
-  );
+  const deploysByApp = new Map(written.apps.map((app) => [app, app.folders.filter(isOwn)]));
   const candidate = (
     kind: Candidate["kind"],
     path: string,
@@ -154,7 +152,8 @@ function bootstrapsIn(
       : isWithin(file, path);
   const selfSynced = free.flatMap(({ kind, apps: own, deploys }) =>
     own.flatMap((resource): Bootstrap | [] => {
-      const [use] = kind === "file" && resource.object.kind === "Kustomization" ? resource.folders : [];
+      const [use] =
+        kind === "file" && resource.object.kind === "Kustomization" ? resource.folders : [];
       const isOwn = use && deploys.some(({ path, url }) => path === use.path && url === use.url);
       return isOwn && isBuiltFrom(resource.file, use.path)
         ? { kind: "bootstrap", path: use.path, resource }
