@@ -25,9 +25,14 @@ export interface FindingGroup {
   readonly omitted: number;
 }
 
-/** Whether the finding is neither existing nor waived. */
-export function counts({ existing, waiver }: ReportedFinding): boolean {
-  return !existing && !waiver;
+/** Why the finding does not count, if it does not. */
+export function statusOf({ existing, waiver }: ReportedFinding): "waived" | "existing" | undefined {
+  if (waiver) return "waived";
+  return existing ? "existing" : undefined;
+}
+
+export function counts(finding: ReportedFinding): boolean {
+  return !statusOf(finding);
 }
 
 /** What the change causes comes before what was there already. */
@@ -107,9 +112,9 @@ function countBySeverity(findings: readonly ReportedFinding[]): string {
 
 /** `2 errors, 1 warning.`, what is not counted, and why the run fails. */
 export function verdict({ findings, gate }: Report): string {
-  const added = countBySeverity(findings.filter(counts));
-  const existing = countBySeverity(findings.filter((each) => each.existing && !each.waiver));
-  const waived = countBySeverity(findings.filter((each) => each.waiver));
+  const [added, existing, waived] = [undefined, "existing", "waived"].map((status) =>
+    countBySeverity(findings.filter((each) => statusOf(each) === status)),
+  );
   const none = existing ? "No new problems" : waived ? "No other problems" : "No problems found";
   const sentences = [
     waived && `Waived: ${waived}`,
@@ -181,23 +186,22 @@ export function roundedSize(sumBytes: bigint): string {
     : `about ${gibibytes.toFixed(1)}Gi`;
 }
 
+/** The input may not show a snapshot's size. */
 function totalSize(sizes: readonly string[]): string {
+  if (!sizes.every(Boolean)) return "an unknown amount";
   if (sizes.length === 1) return sizes.join("");
   return roundedSize(sizes.reduce((sum, size) => sum + bytesOf(size), 0n));
 }
 
 /** `70Gi DELETED (2 volumes), 5Gi abandoned (1 volume)`; empty if no data is at risk. */
 export function dataAtRisk(rows: readonly ChangeRow[]): string {
+  const nounOf = ({ object }: ChangeRow): string =>
+    splitKey(object).kind === "VolumeSnapshot" ? "snapshot" : "volume";
   const totals = riskyFates.flatMap((fate) => {
     const atRisk = rows.filter(({ data }) => data?.fate === fate);
-    const isSnapshot = ({ object }: ChangeRow): boolean =>
-      splitKey(object).kind === "VolumeSnapshot";
-    return grouped(atRisk, (row) => (isSnapshot(row) ? "snapshot" : "volume")).map((group) => {
-      // The input may not show a snapshot's size.
-      const sizes = group.map(({ size }) => size);
-      const total = sizes.every(Boolean) ? totalSize(sizes) : "an unknown amount";
-      const noun = isSnapshot(group[0]) ? "snapshot" : "volume";
-      return `${total} ${fateWords[fate]} (${counted(group.length, noun)})`;
+    return grouped(atRisk, nounOf).map((group) => {
+      const total = totalSize(group.map(({ size }) => size));
+      return `${total} ${fateWords[fate]} (${counted(group.length, nounOf(group[0]))})`;
     });
   });
   return totals.join(", ");

@@ -9,7 +9,6 @@ import {
   appText,
   assumptionLines,
   byCluster,
-  counts,
   coverageLine,
   dataAtRisk,
   type FindingGroup,
@@ -18,6 +17,7 @@ import {
   locationText,
   SEE_ALL,
   scopeLine,
+  statusOf,
   verdict,
   warningLines,
   worstSeverity,
@@ -106,9 +106,10 @@ function prose(terminal: Terminal, label: string, text: string): string[] {
 }
 
 function headline(terminal: Terminal, finding: ReportedFinding): string[] {
-  const { severity, code, existing, waiver, message } = finding;
-  const tag = `${severity}[${printable(code)}]${waiver ? " (waived)" : existing ? " (existing)" : ""}`;
-  const lead = `${paint(terminal, counts(finding) ? severityStyles[severity] : "dim", tag)}: `;
+  const { severity, code, waiver, message } = finding;
+  const status = statusOf(finding);
+  const tag = `${severity}[${printable(code)}]${status ? ` (${status})` : ""}`;
+  const lead = `${paint(terminal, status ? "dim" : severityStyles[severity], tag)}: `;
   const reason = waiver ? wrapText(terminal, "  waived: ", waiver.reason, 4) : [];
   return [...wrapText(terminal, lead, message, 4), ...reason];
 }

@@ -18,7 +18,7 @@ const pageShape = v.array(
   }),
 );
 
-export type Comment = v.InferOutput<typeof pageShape>[number];
+type Comment = v.InferOutput<typeof pageShape>[number];
 
 /** The token is known, and may not do this. GitHub also says 404 for that. */
 export class ForbiddenError extends UsageError {}

@@ -25,7 +25,7 @@ export function inlineKey(writtenIn: Key, name: string): Key {
   return `inline/${writtenIn}/${name}`;
 }
 
-function isStorage(key: Key): boolean {
+function isStorageKey(key: Key): boolean {
   return isClaimOrVolume(key) || key.startsWith("inline/");
 }
 
@@ -87,8 +87,8 @@ export class Marks {
 
   #cross(occurrence: Occurrence): void {
     const { code, stuck = [] } = occurrence;
-    const named = keysNamedBy(occurrence).filter(isStorage);
-    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isStorage) : named)
+    const named = keysNamedBy(occurrence).filter(isStorageKey);
+    for (const key of stuck.length > 0 ? keysOf(...stuck).filter(isStorageKey) : named)
       setOnce(this.#storageBreaks, key, code);
     for (const pod of stuckPodsOf(occurrence)) {
       for (const key of named) setOnce(this.#storageBreaks, `${pod} ${key}`, code);
@@ -101,7 +101,7 @@ export class Marks {
     const { code, severity } = occurrence;
     if (severity === "note") return;
     const named = keysNamedBy(occurrence);
-    for (const key of named.some(isStorage) ? named.filter(isStorage) : named) {
+    for (const key of named.some(isStorageKey) ? named.filter(isStorageKey) : named) {
       const flags = this.#flags.get(key) ?? new Map<string, Flag>();
       setOnce(flags, code, { code, severity });
       this.#flags.set(key, flags);

@@ -7,8 +7,8 @@ import { linkTo } from "./findings.ts";
 import { badge, clusterBadge, type Markup, markup, objectName, type Section } from "./markup.ts";
 
 /** What becomes of the object's data. */
-export function fateBadge(row: ChangeRow | undefined): Markup | undefined {
-  return row?.data && badge(fateWords[row.data.fate], isAtRisk(row) ? "error" : "");
+export function fateBadge(row: ChangeRow): Markup | undefined {
+  return row.data && badge(fateWords[row.data.fate], isAtRisk(row) ? "error" : "");
 }
 
 function changeLine(row: ChangeRow, ending?: Markup): Markup {

@@ -1,5 +1,5 @@
 import { printable } from "../../model/text.ts";
-import { affectedObjects, appText, counts, locationText, textBlocks } from "../summary.ts";
+import { affectedObjects, appText, locationText, statusOf, textBlocks } from "../summary.ts";
 import type { Facts, NumberedFinding } from "./facts.ts";
 import { badge, clusterBadge, type Markup, markup, type Section } from "./markup.ts";
 
@@ -9,9 +9,8 @@ const MAX_AFFECTED = 50;
 const command = /^[a-z][\w.-]* \S/;
 
 function badges(finding: NumberedFinding): Markup {
-  const { severity, existing, waiver } = finding;
-  const status = waiver ? "waived" : existing && "existing";
-  return markup`${badge(severity, counts(finding) ? severity : "")}${status && badge(status)}`;
+  const status = statusOf(finding);
+  return markup`${badge(finding.severity, status ? "" : finding.severity)}${status && badge(status)}`;
 }
 
 function verbatim(lines: readonly string[]): Markup {
