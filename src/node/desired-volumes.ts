@@ -30,7 +30,7 @@ export interface BlockedVolume {
 
 export function stepsOf(plugin: VolumePlugin, forBlock: boolean): PodSteps {
   const steps = forBlock ? plugin.block : plugin;
-  if (!steps) throw new VolumeError(`${plugin.name} does not serve raw block volumes`);
+  if (!steps) throw new VolumeError(mountReasons.noBlock(plugin.name));
   return steps;
 }
 
@@ -46,7 +46,7 @@ function specOf(source: PodVolume, uses: readonly VolumeUse[]): Spec {
     if (!translated) return inlineSpec(source);
     return { ...persistentSpec(translated, csi.csi.readOnly), name: source.name };
   }
-  if (!volume) throw new VolumeError(`claim ${claimId} is not bound`);
+  if (!volume) throw new VolumeError(mountReasons.claim("claim-unbound", claimId));
   const readOnly = uses.every((use) => use.claimId !== claimId || asksReadOnly(use.source));
   return persistentSpec(translated ?? volume, readOnly);
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { mountReasons } from "../findings/reasons/mounting.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Pod } from "../model/objects.ts";
 import { isRunning } from "../model/storage.ts";
@@ -155,7 +156,10 @@ export class VolumeManager {
     const { plugin, steps, device, mount } = desired;
     const host = this.#host;
     if (desired.attachedAs && !host.node.attachedVolumes().has(desired.attachedAs)) {
-      return { kind: "waiting", message: `volume ${mount.name} is not attached to the node yet` };
+      return {
+        kind: "waiting",
+        message: `${mountReasons.unattached(`volume ${mount.name}`)} to the node yet`,
+      };
     }
     const at = { podUid: mount.podUid, volume: mount.name };
     if (device && !this.#staged.has(device.dir)) {

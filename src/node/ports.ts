@@ -1,4 +1,5 @@
 import { stat } from "node:fs/promises";
+import { mountReasons } from "../findings/reasons/mounting.ts";
 import type { KubeObject, Labels, Pod, SecretReference } from "../model/objects.ts";
 import { MissingSecret } from "../csi/errors.ts";
 import type { PathType } from "../rules/node-paths.ts";
@@ -22,10 +23,11 @@ export function secretValues(data: Data): Labels {
 export async function secretIn(
   data: Pick<DataSource, "secret">,
   { namespace = "default", name = "" }: SecretReference,
+  missing = (message: string): Error => new MissingSecret("FAILED_PRECONDITION", message),
 ): Promise<Labels> {
   const found = await data.secret(namespace, name);
   if (found) return secretValues(found);
-  throw new MissingSecret("FAILED_PRECONDITION", `Secret ${namespace}/${name} was not found`);
+  throw missing(mountReasons.data(`Secret ${namespace}/${name}`, { kind: "data-missing" }));
 }
 
 export const DEFAULT_TOKEN_SECONDS = 3600;

@@ -6,13 +6,19 @@ import { listed } from "../../model/text.ts";
 import type { SetupFailure } from "../../rules/volume-setup.ts";
 import { type CheckContext, defineFinding, type Details, type Occurrence } from "../finding.ts";
 import { claimOrigin, fieldOf, keysOf, pendingAt, recreateAdvice } from "../origin.ts";
+import { mountReasons } from "../reasons/mounting.ts";
 import { isSimulated, volumeText } from "../simulated.ts";
+import { sentence } from "../words.ts";
 
 const OR_SHARE = "or, if pods on several nodes must share the data, use";
 
-function refusalText(driver: string, modes: readonly string[], isBlock: boolean): string {
-  const offered = listed(offeredModes(driver, isBlock) ?? []);
-  return `The driver ${driver} refuses ${listed(modes)} for a ${isBlock ? "block device" : "file system"}. It offers ${offered}.`;
+function refusalText(
+  driver: string | undefined,
+  modes: readonly string[],
+  isBlock: boolean,
+): string {
+  const refusal = sentence(mountReasons.accessModes(driver, modes, isBlock));
+  return driver ? `${refusal} It offers ${listed(offeredModes(driver, isBlock) ?? [])}.` : refusal;
 }
 
 export const accessModeUnsupported = defineFinding({
@@ -67,9 +73,7 @@ export function unusableModes(
     related: keysOf(claim),
     message: `${describe(pod)} cannot start: ${volumeText(volume, context)} is ${modes.join(" and ")}`,
     cause: [
-      driver
-        ? refusalText(driver, modes, volumeModeOf(volume) === "Block")
-        : "The attacher must give the driver one access mode, and CSI has none for these together.",
+      refusalText(driver, modes, volumeModeOf(volume) === "Block"),
       "The claim binds all the same, since Kubernetes only compares its modes with the volume's.",
     ],
     fix: [

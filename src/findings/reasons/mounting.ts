@@ -1,6 +1,7 @@
 // Why the kubelet does not mount a volume, in words.
 import { describeData } from "../../model/data-objects.ts";
 import { describe } from "../../model/keys.ts";
+import { listed } from "../../model/text.ts";
 import type { View } from "../../model/view.ts";
 import type { MountFailure } from "../../rules/mounting.ts";
 import type { VolumeUse } from "../../rules/pod-volumes.ts";
@@ -27,6 +28,14 @@ export const mountReasons = {
   driverMissing: (driver: string, nodes: string): string =>
     `CSI driver ${driver} is not registered on ${nodes}`,
   unreachable: (volume: string): string => `the node affinity of ${volume} does not match the node`,
+  noBlock: (plugin: string): string => `the plugin ${plugin} serves no block volumes`,
+  noMountOptions: (plugin: string): string => `the plugin ${plugin} takes no mount options`,
+  unattached: (volume: string): string => `${volume} is not attached`,
+  /** With no driver, it is the attacher that refuses them. */
+  accessModes: (driver: string | undefined, modes: readonly string[], isBlock: boolean): string =>
+    driver
+      ? `the driver ${driver} refuses ${listed(modes)} for a ${isBlock ? "block device" : "file system"}`
+      : "the attacher must give the driver one access mode, and CSI has none for these together",
   volumeMode: ({ volumeMode, container, wrong, right }: ModeMismatch): string =>
     `its mode is ${volumeMode}, so container ${container} must list it in ${right}, not ${wrong}`,
   lifecycle: (driver: string, mode: LifecycleMode): string =>
@@ -58,19 +67,19 @@ export function mountReason(
     case "held-elsewhere":
       return mountReasons.inUseElsewhere(volume, failure.holder.nodeName, view);
     case "unattached":
-      return `${volume} is not attached`;
+      return mountReasons.unattached(volume);
     case "volume-mode":
       return `${volume} is not used as it should be: ${mountReasons.volumeMode(failure)}`;
     case "lifecycle":
       return mountReasons.lifecycle(failure.driver, failure.mode);
     case "no-block":
-      return `the plugin ${failure.plugin} serves no block volumes`;
+      return mountReasons.noBlock(failure.plugin);
     case "no-mount-options":
-      return `the plugin ${failure.plugin} takes no mount options`;
-    case "access-modes":
-      return failure.driver
-        ? `the driver ${failure.driver} refuses ${volume} as ${failure.modes.join()}`
-        : `CSI cannot attach ${volume}, which is both ${failure.modes.join(" and ")}`;
+      return mountReasons.noMountOptions(failure.plugin);
+    case "access-modes": {
+      const { driver, modes, use } = failure;
+      return `${volume} is ${modes.join(" and ")}: ${mountReasons.accessModes(driver, modes, use.volume?.spec.volumeMode === "Block")}`;
+    }
     case "data-missing":
     case "key-missing":
       return mountReasons.data(describeData(failure.reference.object), failure);

@@ -1,9 +1,10 @@
 import { describe } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
-import type { VolumeUse } from "../../rules/pod-volumes.ts";
-import type { ModeMismatch } from "../../rules/volume-setup.ts";
+import type { SetupFailure } from "../../rules/volume-setup.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { keysOf, podOrigin } from "../origin.ts";
+import { mountReason } from "../reasons/mounting.ts";
+import { sentence } from "../words.ts";
 
 export const volumeModeMismatch = defineFinding({
   code: "volume-mode-mismatch",
@@ -12,9 +13,10 @@ export const volumeModeMismatch = defineFinding({
   breaks: "node",
   describe(
     pod: Pod,
-    { use, volumeMode, container, wrong, right }: ModeMismatch & { readonly use: VolumeUse },
+    failure: Extract<SetupFailure, { kind: "volume-mode" }>,
     context: CheckContext,
   ): Details {
+    const { use, volumeMode, right } = failure;
     const { name } = use.source;
     const isBlock = volumeMode === "Block";
     const isNew = use.claim && context.originOf(use.claim) !== "stored";
@@ -23,7 +25,7 @@ export const volumeModeMismatch = defineFinding({
       stuck: [pod],
       related: keysOf(use.claim),
       message: `${describe(pod)} cannot start: it uses ${isBlock ? "a block device as a file system" : "a file system as a block device"}`,
-      cause: `The claim ${use.claim?.metadata.name} has volumeMode ${volumeMode}, and the container ${container} lists "${name}" in ${wrong}. The kubelet refuses that for good.`,
+      cause: `${sentence(mountReason(failure, context.view, `the claim ${use.claim?.metadata.name}`))} The kubelet refuses that for good.`,
       fix: [
         `list "${name}" in ${right}, with a ${isBlock ? "devicePath" : "mountPath"}, if the program expects ${isBlock ? "a raw device" : "files"}.`,
         isNew

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute } from "node:path";
+import { mountReasons } from "../../findings/reasons/mounting.ts";
 import { pathFailure, type PathNeed, pathNeedOf, type PathType } from "../../rules/node-paths.ts";
 import { VolumeError } from "../errors.ts";
 import type { KubeletHost, VolumePlugin } from "../plugin.ts";
@@ -35,9 +36,8 @@ export const hostPathPlugin: VolumePlugin = {
   async setUp(host, { spec }) {
     const { path = "", type } = sourcesOf(spec).hostPath ?? {};
     checkHostPath(path);
-    if (mountOptionsOf(spec).length > 0) {
-      throw new VolumeError("a hostPath volume takes no mount options");
-    }
+    if (mountOptionsOf(spec).length > 0)
+      throw new VolumeError(mountReasons.noMountOptions(hostPathPlugin.name));
     const need = pathNeedOf({ hostPath: { path, type } });
     if (need && !(await requirePath(host, need, "hostPath"))) {
       if (need.types.includes("File")) await writeFile(path, "", { mode: 0o644, flag: "a" });

@@ -9,7 +9,7 @@ import { type LifecycleMode, servesLifecycle } from "../../../rules/volume-setup
 import { VolumeError } from "../../errors.ts";
 import type { KubeletHost, Mount } from "../../plugin.ts";
 import { serviceAccountOf } from "../../pod-fields.ts";
-import { DEFAULT_TOKEN_SECONDS, secretValues } from "../../ports.ts";
+import { DEFAULT_TOKEN_SECONDS, secretIn } from "../../ports.ts";
 import { isBlock, mountOptionsOf } from "../../spec.ts";
 import type { VolData } from "./record.ts";
 
@@ -73,11 +73,7 @@ export function capabilityOf({ spec, pod, source, capabilities }: CsiMount): Vol
 }
 
 export async function secretsOf(host: KubeletHost, ref?: SecretReference): Promise<Labels> {
-  if (!ref) return {};
-  const { namespace = "default", name = "" } = ref;
-  const data = await host.data.secret(namespace, name);
-  if (!data) throw new VolumeError(`Secret ${namespace}/${name} was not found`);
-  return secretValues(data);
+  return ref ? secretIn(host.data, ref, (message) => new VolumeError(message)) : {};
 }
 
 function publishContextOf({ host, spec, source }: CsiMount): Labels {
