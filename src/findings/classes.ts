@@ -1,12 +1,12 @@
 // What the findings about StorageClasses share.
 import { requesterOf } from "../ecosystem/operators/resources.ts";
 import { describe, idOf } from "../model/keys.ts";
-import { annotationOf, isAssumed } from "../model/metadata.ts";
+import { annotationOf } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
 import type { Claim, Volume } from "../model/objects.ts";
 import { classNameOf } from "../model/storage.ts";
 import { listed } from "../model/text.ts";
-import { index, type View } from "../model/view.ts";
+import { index, listKnown, type View } from "../model/view.ts";
 import type { CheckContext, FieldRef } from "./finding.ts";
 import { claimOrigin } from "./origin.ts";
 import { MAX_NEAR_VOLUMES, nearVolumes } from "./reasons/volumes.ts";
@@ -17,9 +17,7 @@ const MAX_LISTED = 8;
 export const claimsOfClass = index("PersistentVolumeClaim", (claim) => [classNameOf(claim)]);
 
 export function classNames(view: View): string[] {
-  return [...view.list("StorageClass")]
-    .filter((each) => !isAssumed(each))
-    .map(({ metadata }) => metadata.name);
+  return listKnown(view, "StorageClass").map(idOf);
 }
 
 export function classesText(view: View): string {

@@ -1,6 +1,7 @@
 import type { Readings } from "../model/dump.ts";
 import type { Id, Key } from "../model/keys.ts";
 import type { Kind, Kinds } from "../model/kinds.ts";
+import { memoised } from "../model/memoised.ts";
 import type { KubeObject, Origin } from "../model/objects.ts";
 import type { Release } from "../model/release/release.ts";
 import type { Location } from "../model/source.ts";
@@ -159,8 +160,7 @@ const memos = new WeakMap<CheckContext, Map<string, unknown>>();
 
 /** Caches a result for one context. The cluster must not change while the context is in use. */
 export function memo<T>(context: CheckContext, key: string, compute: () => T): T {
-  const known = memos.get(context) ?? new Map<string, unknown>();
-  memos.set(context, known);
+  const known = memoised(memos, context, () => new Map<string, unknown>());
   if (!known.has(key)) known.set(key, compute());
   return known.get(key) as T;
 }

@@ -86,10 +86,16 @@ export function activeUsers(claimId: string, context: CheckContext): Pod[] {
   return podsOfClaim(context.view, claimId).filter((pod) => !hadFinished(pod, context));
 }
 
+/** This very pod as the state had it, and not an earlier one of its name. */
+export function storedPod(pod: Pod, { stored }: CheckContext): Pod | undefined {
+  const was = stored("Pod", idOf(pod));
+  return was?.metadata.uid === pod.metadata.uid ? was : undefined;
+}
+
 /** Whether the state shows this very pod Running, which outranks the model. */
-export function isSeenRunning(pod: Pod, { stored, upgradedFrom }: CheckContext): boolean {
-  const was = upgradedFrom ? undefined : stored("Pod", idOf(pod));
-  return was !== undefined && isRunning(was) && was.metadata.uid === pod.metadata.uid;
+export function isSeenRunning(pod: Pod, context: CheckContext): boolean {
+  const was = context.upgradedFrom ? undefined : storedPod(pod, context);
+  return was !== undefined && isRunning(was);
 }
 
 /** The pods that have volumes and run, or will. */

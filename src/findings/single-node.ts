@@ -2,9 +2,8 @@
 import { knownDriver, topologyScope } from "../model/drivers.ts";
 import { isAssumed } from "../model/metadata.ts";
 import type { Claim, PodSpec } from "../model/objects.ts";
-import { pluginOf, pluginStatus } from "../model/release/plugins.ts";
-import { isExclusive, isSingleNode, requiresAttach } from "../rules/attaching.ts";
-import { csiViewOf } from "../rules/csi-volume.ts";
+import { pluginStatus } from "../model/release/plugins.ts";
+import { isExclusiveVolume, isSingleNode, requiresAttach } from "../rules/attaching.ts";
 import { ALL, classOf, volumeOf } from "../rules/indexes.ts";
 import { provisionerOf } from "../rules/binding/provisioner.ts";
 import { placementFailure, requiredTermsOf } from "../rules/scheduling/placement.ts";
@@ -20,10 +19,8 @@ export function isMovableDisk(claim: Claim, context: CheckContext): boolean {
   const { view, release } = context;
   const volume = volumeOf(view, claim);
   if (isAssumed(claim)) return false;
-  if (volume && !isAssumed(volume)) {
-    const use = { volume, csi: csiViewOf(volume, release), plugin: pluginOf(volume.spec) };
-    return isExclusive(use, context) && !hostAffinityOf(volume);
-  }
+  if (volume && !isAssumed(volume))
+    return isExclusiveVolume(volume, context) && !hostAffinityOf(volume);
   const storageClass = classOf(view, claim);
   if (!storageClass || !isSingleNode(claim)) return false;
   const { kind, name } = provisionerOf(storageClass, release);

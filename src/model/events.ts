@@ -62,7 +62,7 @@ export function volumeNamedIn(message: string): string | undefined {
 }
 
 /** A message without what differs from one attempt to the next: ids, ports, times and counts. */
-export function gistOf(message: string): string {
+export function withoutVariableParts(message: string): string {
   return message
     .replace("(combined from similar events): ", "")
     .replace(/[\w-]+/g, (word) => (/\d/.test(word) && !/^\d{1,3}$/.test(word) ? "#" : word))
@@ -70,14 +70,16 @@ export function gistOf(message: string): string {
 }
 
 /** A scheduler's verdict replaces its last one, as does news that is no warning. */
-function subjectOf({ type, reason = "", message = "" }: Event): string {
+function repeatKeyOf({ type, reason = "", message = "" }: Event): string {
   const isReplaced = type !== "Warning" || reason === "FailedScheduling";
-  return isReplaced ? reason : `${reason} ${volumeNamedIn(message)} ${gistOf(message)}`;
+  return isReplaced
+    ? reason
+    : `${reason} ${volumeNamedIn(message)} ${withoutVariableParts(message)}`;
 }
 
 /** The newest of each distinct storage event: specific warnings, then timeouts, then the rest. */
 export function recentEvents(view: View, object: KubeObject): Event[] {
-  const repeats = grouped(eventsOf(view, object).filter(isStorageEvent), subjectOf);
+  const repeats = grouped(eventsOf(view, object).filter(isStorageEvent), repeatKeyOf);
   const rank = ({ type, message = "" }: Event): number =>
     type === "Warning" ? Number(isTimeout(message)) : 2;
   return repeats

@@ -16,3 +16,8 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** A map's entries in the order of their keys, so that equal maps give equal text. */
+export function sortedEntries<T>(map: Readonly<Record<string, T>>): [string, T][] {
+  return Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1));
+}

@@ -9,6 +9,12 @@ export const label = {
   podTemplateHash: "pod-template-hash",
 } as const;
 
+/** The GA label that replaces each beta one. */
+export const gaLabels: ReadonlyMap<string, string> = new Map([
+  [label.betaZone, label.zone],
+  [label.betaRegion, label.region],
+]);
+
 export const annotation = {
   defaultClass: "storageclass.kubernetes.io/is-default-class",
   betaDefaultClass: "storageclass.beta.kubernetes.io/is-default-class",

@@ -52,6 +52,11 @@ export function getKnown<K extends Kind>(view: View, kind: K, id: Id): Kinds[K] 
   return object && !isAssumed(object) ? object : undefined;
 }
 
+/** As `list`, without the placeholders. */
+export function listKnown<K extends Kind>(view: View, kind: K): Kinds[K][] {
+  return [...view.list(kind)].filter((object) => !isAssumed(object));
+}
+
 export interface Index<T> {
   (view: View, value: string): T[];
   ids(view: View, value: string): Iterable<Id>;

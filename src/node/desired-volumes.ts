@@ -28,7 +28,7 @@ export interface BlockedVolume {
   readonly message: string;
 }
 
-export function stepsOf(plugin: VolumePlugin, forBlock: boolean): PodSteps {
+export function podStepsOf(plugin: VolumePlugin, forBlock: boolean): PodSteps {
   const steps = forBlock ? plugin.block : plugin;
   if (!steps) throw new VolumeError(mountReasons.noBlock(plugin.name));
   return steps;
@@ -70,7 +70,7 @@ function resolve(
     claim: uses.find((use) => use.source === source)?.claim,
     mount: { podUid, name: spec.name, dir, spec, pod },
     plugin,
-    steps: stepsOf(plugin, isBlock(spec)),
+    steps: podStepsOf(plugin, isBlock(spec)),
     device,
     attachedAs: plugin.needsAttach?.(host, spec) ? device?.name : undefined,
   };

@@ -1,7 +1,7 @@
 import { entry } from "../model/metadata.ts";
 import type { Container, Labels, Pod } from "../model/objects.ts";
 import { containersOf } from "../model/storage.ts";
-import { bytesOf, parseQuantity } from "../model/quantity.ts";
+import { bytesOf, divideAwayFromZero, parseQuantity } from "../model/quantity.ts";
 import { VolumeError } from "./errors.ts";
 
 const shortEscapes = new Map('\x07\b\f\n\r\t\v\\"'.split("").map((c, at) => [c, 'abfnrtv\\"'[at]]));
@@ -55,14 +55,10 @@ interface ResourceField {
 const MILLI_IN_NANOS = 1_000_000n;
 const resourcePath = /^(limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.+)$/;
 
-function divideUp(value: bigint, divisor: bigint): bigint {
-  return (value + divisor - 1n) / divisor;
-}
-
 /** CPU counts in thousandths, and all else in bytes. */
 function amountOf(resource: string, quantity = "0"): bigint {
   if (resource !== "cpu") return bytesOf(quantity);
-  return divideUp(parseQuantity(quantity)?.nanos ?? 0n, MILLI_IN_NANOS);
+  return divideAwayFromZero(parseQuantity(quantity)?.nanos ?? 0n, MILLI_IN_NANOS);
 }
 
 /** The value of a `resourceFieldRef`. A container with no limit has the node's allocatable. */
@@ -78,7 +74,9 @@ export function resourceField(pod: Pod, field: ResourceField, allocatable: Label
     side === "requests"
       ? amountOf(resource, entry(requests, resource) ?? limit)
       : amountOf(resource, limit) || amountOf(resource, fallback);
-  return String(divideUp(amount, amountOf(resource, field.divisor) || amountOf(resource, "1")));
+  return String(
+    divideAwayFromZero(amount, amountOf(resource, field.divisor) || amountOf(resource, "1")),
+  );
 }
 
 /** The most memory that the pod's containers can hold at once; 0 if one of them has no limit. */

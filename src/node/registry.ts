@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { sortedEntries } from "../model/json.ts";
 import { apiVersionOf } from "../model/kinds.ts";
 import { annotationOf, entry, withAnnotations, withMetadata } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
@@ -8,15 +9,14 @@ import type { CsiNodeService, NodeInfo } from "../csi/node.ts";
 import { pluginStatuses } from "../model/release/plugins.ts";
 import type { Release } from "../model/release/release.ts";
 import type { Store } from "../engine/store/store.ts";
+import type { DriverEntry } from "../rules/nodes.ts";
 import { VolumeError } from "./errors.ts";
 import { KeyedMutex } from "../csi/keyed-mutex.ts";
 
 const NODE_IDS = "csi.volume.kubernetes.io/nodeid";
 const MAX_INT32 = 2 ** 31 - 1;
 
-type CsiNodeDriver = NonNullable<CsiNode["spec"]["drivers"]>[number];
-
-function entryFor(name: string, { nodeId, maxVolumes, topology }: NodeInfo): CsiNodeDriver {
+function entryFor(name: string, { nodeId, maxVolumes, topology }: NodeInfo): DriverEntry {
   const topologyKeys = Object.keys(topology).sort();
   return {
     name,
@@ -41,10 +41,9 @@ function withTopology(node: Node, driver: string, topology: Labels): Node {
 
 function withNodeId(node: Node, driver: string, nodeId: string | undefined): Node {
   const current = JSON.parse(annotationOf(node, NODE_IDS) ?? "{}") as Labels;
-  const others = Object.entries(current).filter(([name]) => name !== driver);
-  const ids = nodeId === undefined ? others : [...others, [driver, nodeId] as const];
-  const sorted = Object.fromEntries(ids.toSorted(([a], [b]) => (a < b ? -1 : 1)));
-  return withAnnotations(node, { [NODE_IDS]: ids.length > 0 ? JSON.stringify(sorted) : undefined });
+  const ids = sortedEntries({ ...current, [driver]: nodeId }).filter(([, id]) => id !== undefined);
+  const text = ids.length > 0 ? JSON.stringify(Object.fromEntries(ids)) : undefined;
+  return withAnnotations(node, { [NODE_IDS]: text });
 }
 
 /** The CSI drivers of one node, and what the cluster is told of them. */
@@ -115,7 +114,7 @@ export class DriverRegistry {
     return this.#writes.run("node", undefined, write);
   }
 
-  async #writeCsiNode(change: (entries: CsiNodeDriver[]) => CsiNodeDriver[]): Promise<void> {
+  async #writeCsiNode(change: (entries: DriverEntry[]) => DriverEntry[]): Promise<void> {
     const { name, uid = "" } = this.#currentNode().metadata;
     const stored = this.#store.get("CSINode", name);
     const migrated = pluginStatuses(this.#release)

@@ -5,7 +5,7 @@ import { subPathsDirectory } from "./containers.ts";
 import { escapeName, unescapeName } from "./directories.ts";
 import { namesIn } from "./files.ts";
 import type { Device, KubeletHost, Place } from "./plugin.ts";
-import { type DesiredVolume, stepsOf } from "./desired-volumes.ts";
+import { type DesiredVolume, podStepsOf } from "./desired-volumes.ts";
 
 /** A volume that is on the disk, in whatever state a crash may have left it. */
 interface VolumeOnDisk extends Place {
@@ -46,7 +46,7 @@ export async function tearDownPod(
   let isClear = true;
   for (const found of await volumesOnDisk(host, podUid)) {
     const tearDown = async (): Promise<void> =>
-      stepsOf(host.plugins.byName(found.plugin), found.isBlock).tearDown(host, found);
+      podStepsOf(host.plugins.byName(found.plugin), found.isBlock).tearDown(host, found);
     if (!(await succeeds(found.dir, tearDown, found.name))) isClear = false;
   }
   const dir = host.dirs.pod(podUid);

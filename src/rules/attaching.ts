@@ -14,7 +14,7 @@ import { memoised } from "../model/memoised.ts";
 import { annotationOf, isDeleting } from "../model/metadata.ts";
 import { annotation } from "../model/names.ts";
 import type { Attachment, CsiSource, Node, Pod, Volume } from "../model/objects.ts";
-import { isMigrationComplete, pluginStatus } from "../model/release/plugins.ts";
+import { isMigrationComplete, pluginOf, pluginStatus } from "../model/release/plugins.ts";
 import { claimIdOf, claimIdsOf, isFinished } from "../model/storage.ts";
 import { index, isMissing, type View } from "../model/view.ts";
 import type { Context } from "./context.ts";
@@ -71,6 +71,12 @@ export function isExclusive(
   if (csi) return isSingleNode(csi.volume) && requiresAttach(view, csi.csi.driver);
   if (!volume || !isSingleNode(volume)) return false;
   return pluginStatus(plugin ?? "", release)?.attachable ?? false;
+}
+
+/** As `isExclusive`, whichever pod uses the volume. */
+export function isExclusiveVolume(volume: Volume, context: Context): boolean {
+  const csi = csiViewOf(volume, context.release);
+  return isExclusive({ volume, csi, plugin: pluginOf(volume.spec) }, context);
 }
 
 /** Another node that has a single-node volume. */

@@ -12,7 +12,7 @@ import type { CsiNode, Labels, Node } from "../model/objects.ts";
 import { index, type View } from "../model/view.ts";
 import { labelPairs } from "./indexes.ts";
 
-type DriverEntry = NonNullable<CsiNode["spec"]["drivers"]>[number];
+export type DriverEntry = NonNullable<CsiNode["spec"]["drivers"]>[number];
 
 /** A node that reports no conditions is taken to be Ready. */
 export function isReady(node: Node): boolean {

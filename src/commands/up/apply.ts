@@ -9,11 +9,11 @@ import { hasCompletedBinding } from "../../rules/indexes.ts";
 import { nextSnapshotStep } from "../../rules/snapshots.ts";
 import { podsOfOwner } from "../../rules/workloads/owners.ts";
 import { templateOf } from "../../rules/workloads/template.ts";
-import type { MemoryStore } from "../../engine/store/memory.ts";
+import { type MemoryStore, storedAs } from "../../engine/store/memory.ts";
 import { admissionProblems, classKinds, type DesiredObject, runningKinds } from "./manifests.ts";
 import type { UpChange, UpProblem } from "./result.ts";
 import { withExpansionCancelled } from "./sizes.ts";
-import { localRelease } from "./store.ts";
+import { localContext, localRelease } from "./store.ts";
 import { prepareApply, type PreparedApply } from "../../engine/apply.ts";
 
 export interface ApplyResult {
@@ -44,13 +44,13 @@ function volumeInputsOf(object: KubeObject | undefined): unknown {
 function neverHeldData(stored: KubeObject, store: MemoryStore): boolean {
   if (is("PersistentVolumeClaim", stored)) return !hasCompletedBinding(stored);
   if (is("VolumeSnapshot", stored))
-    return nextSnapshotStep(stored, { view: store, release: localRelease }).kind !== "follow";
+    return nextSnapshotStep(stored, localContext(store)).kind !== "follow";
   return is("PersistentVolume", stored) && stored.status?.phase === "Available";
 }
 
 function stepFor(object: KubeObject, store: MemoryStore): ApplyStep {
   const cluster = { store, release: localRelease };
-  const stored = store.get(kindOf(object), idOf(object));
+  const stored = storedAs(store, object);
   const text = JSON.stringify(object);
   const raw = withAnnotations(JSON.parse(text) as RawObject, { [annotation.lastApplied]: text });
   const asNew = (kind: ApplyStep["kind"]): ApplyStep => ({
@@ -93,7 +93,7 @@ export async function apply(
     const problems = admissionProblems(each, step.prepared);
     applied.problems.push(...problems);
     if (step.prepared.kind === "refused" || problems.length > 0) continue;
-    const current = (): KubeObject | undefined => store.get(kindOf(each.object), idOf(each.object));
+    const current = (): KubeObject | undefined => storedAs(store, each.object);
     applied.changes.push({ object: keyOf(each.object), action: step.kind });
     if (step.kind === "replace") await removeWithPods(current() as KubeObject, store);
     if (step.kind === "replace" && current()) applied.waiting.push(each);

@@ -42,7 +42,7 @@ function fixFor(message: string, isPermanent: boolean): string | undefined {
 }
 
 /** Attachments and snapshot contents are reported as the objects that users wrote. */
-function subjectOf({ kind = "Other", id }: FailedReconcile, view: View): Key {
+function reportedObject({ kind = "Other", id }: FailedReconcile, view: View): Key {
   if (kind === "VolumeAttachment") {
     const name = view.get(kind, id)?.spec.source.persistentVolumeName ?? "";
     const volume = view.get("PersistentVolume", name);
@@ -57,7 +57,7 @@ export function driverProblem(failure: FailedReconcile, view: View): UpProblem {
   const { controller, error } = failure;
   const cause = error instanceof MissingSecret ? error.message : messageOf(error);
   return {
-    object: subjectOf(failure, view),
+    object: reportedObject(failure, view),
     message: `cannot ${controllerActions.get(controller)}: ${cause}`,
     fix: fixFor(cause, isFinal(error)),
   };

@@ -6,7 +6,7 @@ import type { Pass, PodVolumes } from "../../node/manager.ts";
 import type { Context } from "../../rules/context.ts";
 import { type ContainerSummary, emptyResult, type PodSummary, type UpResult } from "./result.ts";
 import type { OpenState } from "./state.ts";
-import { localRelease } from "./store.ts";
+import { localContext } from "./store.ts";
 
 const propagations = new Map([
   ["HostToContainer", "rslave"],
@@ -77,7 +77,7 @@ export interface MachineContext extends Context {
 
 export function machineContextOf({ store, driver }: OpenState): MachineContext {
   const node = store.node as Node;
-  return { view: store, release: localRelease, node, driver: driver.controller.info.name };
+  return { ...localContext(store), node, driver: driver.controller.info.name };
 }
 
 /** The pods, claims and snapshots as they are now. */

@@ -10,7 +10,7 @@ import { isSame } from "../../rules/admission/fields.ts";
 import type { Context } from "../../rules/context.ts";
 import { claimOfPod, hasCompletedBinding } from "../../rules/indexes.ts";
 import { isGrowing } from "../../rules/resizing.ts";
-import { claimsFor, ordinalsOf } from "../../rules/workloads/stateful-set.ts";
+import { claimsFor, eachOrdinal, ordinalsOf } from "../../rules/workloads/stateful-set.ts";
 import type { MemoryStore } from "../../engine/store/memory.ts";
 import { type ApplyResult, lastApplied } from "./apply.ts";
 import { admissionProblems, type DesiredObject, inApplyOrder } from "./manifests.ts";
@@ -40,10 +40,9 @@ function statefulClaims(objects: readonly DesiredObject[]): (DesiredObject & { o
   const written = new Set(objects.map(({ object }) => keyOf(object)));
   return objects.flatMap(({ object: set, source }) => {
     if (!is("StatefulSet", set)) return [];
-    const { start, end } = ordinalsOf(set, localRelease);
     const atTemplates = source && { locate: () => source.locate("spec.volumeClaimTemplates") };
-    return Array.from({ length: end - start }, (_, at) => claimsFor(set, start + at))
-      .flat()
+    return eachOrdinal(ordinalsOf(set, localRelease))
+      .flatMap((ordinal) => claimsFor(set, ordinal))
       .filter((object) => !written.has(keyOf(object)) && written.add(keyOf(object)))
       .map((object) => ({ object, source: atTemplates }));
   });

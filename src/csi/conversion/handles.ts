@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { CsiSource, Volume } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
+import { uniqueVolumeName } from "../../rules/csi-volume.ts";
 import { type ConversionJob, ConversionError, type RefusedConversion } from "./job.ts";
 import { type ConversionSettings, flagFor, settingFor } from "./settings.ts";
 
@@ -27,10 +28,6 @@ export type HandleIndex = ReadonlyMap<string, ReadonlySet<string>>;
 
 const MAX_NAMES = 3;
 
-function handleKeyOf({ driver, volumeHandle }: CsiSource): string {
-  return `${driver}^${volumeHandle}`;
-}
-
 /** No pod can use a released volume, so its handle is free. */
 export function indexHandles(
   volumes: Iterable<Volume>,
@@ -40,14 +37,14 @@ export function indexHandles(
   for (const volume of volumes) {
     const csi = isReleased(volume) ? undefined : sourceOf(volume);
     if (!csi) continue;
-    const names = index.get(handleKeyOf(csi)) ?? new Set<string>();
-    if (names.size < MAX_NAMES) index.set(handleKeyOf(csi), names.add(volume.metadata.name));
+    const names = index.get(uniqueVolumeName(csi)) ?? new Set<string>();
+    if (names.size < MAX_NAMES) index.set(uniqueVolumeName(csi), names.add(volume.metadata.name));
   }
   return index;
 }
 
 function sharingText(csi: CsiSource, name: string, index: HandleIndex): string | undefined {
-  const others = [...(index.get(handleKeyOf(csi)) ?? [])].filter((each) => each !== name);
+  const others = [...(index.get(uniqueVolumeName(csi)) ?? [])].filter((each) => each !== name);
   if (others.length === 0) return undefined;
   return `it would share the handle "${csi.volumeHandle}" with volume ${listed(others)}`;
 }

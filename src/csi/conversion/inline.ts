@@ -1,8 +1,10 @@
 import { hash } from "node:crypto";
+import { sortedEntries } from "../../model/json.ts";
 import { label } from "../../model/names.ts";
 import type { Claim, PodSpec, PodVolume, Volume, VolumeSpec } from "../../model/objects.ts";
 import { labelsAsTerm } from "../../model/selectors.ts";
 import { pluginOf, sourceFieldOf } from "../../model/release/plugins.ts";
+import { requiredTermsOf } from "../../rules/scheduling/placement.ts";
 import { adapterOfPlugin, removedPluginRefusal } from "./adapters.ts";
 import type { ConversionFacts } from "./facts.ts";
 import { namePrefixOf } from "./handles.ts";
@@ -47,17 +49,15 @@ function sourceOf({ volume }: InlineUse): [field: string, source: SourceFields] 
 function zoneOf({ volume, pod }: InlineUse): string | undefined {
   if (!volume.gcePersistentDisk) return undefined;
   const keys = [label.zone, label.betaZone];
-  const required = pod.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const selected = zonesIn([labelsAsTerm(pod.nodeSelector ?? {})], keys);
-  const zones = selected.length > 0 ? selected : zonesIn(required?.nodeSelectorTerms ?? [], keys);
+  const zones = selected.length > 0 ? selected : zonesIn(requiredTermsOf(pod) ?? [], keys);
   return zones.length === 1 ? zones[0] : undefined;
 }
 
 /** Equal for the uses that can share a claim: those of one disk in one namespace. */
 export function diskIdentity(use: InlineUse): string {
   const [field, { readOnly: _readOnly, ...source }] = sourceOf(use);
-  const entries = Object.entries(source).filter(([, value]) => value);
-  const sorted = entries.toSorted(([a], [b]) => (a < b ? -1 : 1));
+  const sorted = sortedEntries(source).filter(([, value]) => value);
   return JSON.stringify([use.namespace, field, sorted, zoneOf(use)]);
 }
 

@@ -3,6 +3,7 @@ import { portworx, portworxSecret } from "../../model/in-tree/portworx.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Volume } from "../../model/objects.ts";
+import { isProvisioned } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { type Adapter, type ConversionJob, ConversionError } from "./job.ts";
 import { asTranslated, translatedSource, translatedSourceInTree } from "./translation.ts";
@@ -11,7 +12,7 @@ const { name, namespace, calls } = portworxSecret;
 
 /** The plugin mounted by the volume's name, not its volumeID. A provisioned volume has both. */
 function noteOtherName(volume: Volume, job: ConversionJob): void {
-  if (annotationOf(volume, annotation.provisionedBy) !== undefined) return;
+  if (isProvisioned(volume)) return;
   const id = volume.spec.portworxVolume?.volumeID;
   const names = job.isInline ? job.users.map(({ volumeName }) => volumeName) : [job.name];
   const others = [...new Set(names)].filter((each) => each !== id);

@@ -1,17 +1,19 @@
-import { label } from "../../model/names.ts";
+import { gaLabels, label } from "../../model/names.ts";
 import type { NodeSelectorTerm, Requirement, Volume } from "../../model/objects.ts";
 import { withMetadata } from "../../model/metadata.ts";
 import { providerOfDriver } from "../../model/in-tree/providers.ts";
-import { renameKey, valuesOf, withTerms, ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
+import {
+  mapRequirements,
+  renameKey,
+  requiring,
+  valuesOf,
+  withTerms,
+  ZONE_SEPARATOR,
+} from "../../model/in-tree/topology.ts";
 import { vsphereRegionKey } from "../../model/in-tree/vsphere.ts";
 import { azureDisk, driverZone } from "../../model/in-tree/azure-disk.ts";
 import { affinityOf } from "../../model/storage.ts";
 import { type Adapter, type ConversionJob, ConversionError } from "./job.ts";
-
-const gaKeys: ReadonlyMap<string, string> = new Map([
-  [label.betaZone, label.zone],
-  [label.betaRegion, label.region],
-]);
 
 export function zoneKeyOf(adapter: Adapter): string | undefined {
   return providerOfDriver(adapter.driver)?.zoneKey;
@@ -79,22 +81,14 @@ function withGaAffinity(volume: Volume, adapter: Adapter): Volume {
   });
 }
 
-function mapRequirements(volume: Volume, change: (all: Requirement[]) => Requirement[]): Volume {
-  const terms = affinityOf(volume).map((term) =>
-    term.matchExpressions ? { ...term, matchExpressions: change(term.matchExpressions) } : term,
-  );
-  return withTerms(volume, terms);
-}
-
 /** Confines to the zones every term that would let a pod run elsewhere. */
 function withZones(volume: Volume, adapter: Adapter, zones: readonly string[]): Volume {
   if (zones.length === 0) return volume;
-  const required = { key: label.zone, operator: "In", values: [...zones] };
   const terms = affinityOf(volume).length > 0 ? affinityOf(volume) : [{}];
   const confined = terms.map((term: NodeSelectorTerm) => {
     const allowed = zonesIn([term], topologyKeysOf(adapter).zone);
     if (allowed.length > 0 && allowed.every((zone) => zones.includes(zone))) return term;
-    return { ...term, matchExpressions: [...(term.matchExpressions ?? []), required] };
+    return requiring(term, label.zone, [...zones]);
   });
   return withTerms(volume, confined);
 }
@@ -118,7 +112,7 @@ function withGaLabels(volume: Volume, job: ConversionJob): Volume {
   const { labels } = volume.metadata;
   if (!labels) return volume;
   const entries = Object.entries(labels).flatMap(([key, value]) => {
-    const ga = gaKeys.get(key);
+    const ga = gaLabels.get(key);
     if (!ga) return [[key, value]];
     const isSelected = job.facts.selectedLabels.has(key);
     if (isSelected) job.note(`the label ${key} stays, because a claim selects volumes by it`);

@@ -1,9 +1,10 @@
 import { withDefaultLabel, ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
-import { annotationOf, withAnnotations, withFinalizer } from "../../model/metadata.ts";
+import { memoised } from "../../model/memoised.ts";
+import { withAnnotations, withFinalizer } from "../../model/metadata.ts";
 import { annotation, finalizer, label } from "../../model/names.ts";
 import type { CsiSource, Volume, VolumeSpec } from "../../model/objects.ts";
 import { pluginOf, sourceFieldOf } from "../../model/release/plugins.ts";
-import { reclaimPolicyOf, volumeModeOf } from "../../model/storage.ts";
+import { isProvisioned, reclaimPolicyOf, volumeModeOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { checkAccessModes } from "./access-modes.ts";
 import { adapterOfDriver, adapterOfPlugin, removedPluginRefusal } from "./adapters.ts";
@@ -37,10 +38,11 @@ function withSource(volume: Volume, spec: VolumeSpec): Volume {
 
 /** Names the provisioner that will now delete the disk, and removes the old one's annotations and finalizer. */
 function withProvisionedBy(volume: Volume, owner: string, oldFinalizer: string): Volume {
-  const wasProvisioned = annotationOf(volume, annotation.provisionedBy) !== undefined;
   const marks = { [annotation.migratedTo]: undefined, [annotation.lastApplied]: undefined };
   const cleared = withFinalizer(withAnnotations(volume, marks), oldFinalizer, false);
-  return wasProvisioned ? withAnnotations(cleared, { [annotation.provisionedBy]: owner }) : cleared;
+  return isProvisioned(volume)
+    ? withAnnotations(cleared, { [annotation.provisionedBy]: owner })
+    : cleared;
 }
 
 function withReclaimPolicy(volume: Volume, job: ConversionJob): Volume {
@@ -51,7 +53,7 @@ function withReclaimPolicy(volume: Volume, job: ConversionJob): Volume {
     );
     return { ...volume, spec: { ...volume.spec, persistentVolumeReclaimPolicy: "Retain" } };
   }
-  if (annotationOf(volume, annotation.provisionedBy) === undefined) {
+  if (!isProvisioned(volume)) {
     job.note(
       `its policy is Delete, but the driver deletes the disk only if ${annotation.provisionedBy} names it`,
     );
@@ -72,10 +74,9 @@ function csiSourceOf(volume: Volume, facts: ConversionFacts): CsiSource | undefi
 const handleIndexes = new WeakMap<ConversionFacts, HandleIndex>();
 
 function handlesIn(facts: ConversionFacts): HandleIndex {
-  const index =
-    handleIndexes.get(facts) ?? indexHandles(facts.volumes, (each) => csiSourceOf(each, facts));
-  handleIndexes.set(facts, index);
-  return index;
+  return memoised(handleIndexes, facts, () =>
+    indexHandles(facts.volumes, (each) => csiSourceOf(each, facts)),
+  );
 }
 
 function withFsType(csi: CsiSource, volume: Volume, job: ConversionJob): CsiSource {

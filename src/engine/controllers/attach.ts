@@ -2,16 +2,16 @@ import { idOf } from "../../model/keys.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type { Attachment, Pod } from "../../model/objects.ts";
 import { claimIdOf, isFinished } from "../../model/storage.ts";
-import { pluginOf } from "../../model/release/plugins.ts";
 import {
   attachedThroughCsi,
   holderElsewhere,
   holdsVolumes,
   isExclusive,
+  isExclusiveVolume,
   isManagedByController,
   usersOn,
 } from "../../rules/attaching.ts";
-import { attachmentName, type CsiView, csiViewOf } from "../../rules/csi-volume.ts";
+import { attachmentName, type CsiView } from "../../rules/csi-volume.ts";
 import {
   ALL,
   attachmentsOfVolume,
@@ -34,7 +34,7 @@ import { contextOf, type Ports } from "./ports.ts";
 
 /** The changes that may let a scheduled pod's volumes be attached and mounted. */
 export function mountWatches(ports: Ports): Watches {
-  const { store, release, live } = ports;
+  const { store, live } = ports;
 
   return {
     PersistentVolumeClaim: ({ id }, queue) => queue.addAll(podsOfClaim.ids(store, id)),
@@ -43,9 +43,9 @@ export function mountWatches(ports: Ports): Watches {
       const volume = volumeOfAttachment(store, attachment);
       if (!volume) return queue.requeueWaiting();
       const claimId = claimIdOf(volume) ?? "";
-      const use = { volume, csi: csiViewOf(volume, release), plugin: pluginOf(volume.spec) };
       // An attachment matters on other nodes only if it can keep the volume from them.
-      if (isExclusive(use, contextOf(ports))) queue.addAll(podsOfClaim.ids(store, claimId));
+      if (isExclusiveVolume(volume, contextOf(ports)))
+        queue.addAll(podsOfClaim.ids(store, claimId));
       else
         for (const pod of usersOn(store, claimId, attachment.spec.nodeName)) queue.add(idOf(pod));
     },

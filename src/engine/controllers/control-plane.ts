@@ -15,11 +15,7 @@ import { resizer } from "./resizer.ts";
 import { scheduler } from "./scheduler.ts";
 import { snapshotController } from "./snapshot-controller.ts";
 import { snapshotter } from "./snapshotter.ts";
-import {
-  cloningProtection,
-  restoreProtection,
-  snapshotSourceProtection,
-} from "./source-protection.ts";
+import { snapshotSourceProtection, sourceProtections } from "./source-protection.ts";
 import { volumeBinder } from "./volume-binder.ts";
 import { daemonSets } from "./workloads/daemon-set.ts";
 import { deployments, replicaSets } from "./workloads/deployment.ts";
@@ -68,8 +64,7 @@ export function sidecars(ports: Ports): Controller[] {
     deleter,
     resizer,
     modifier,
-    cloningProtection,
-    restoreProtection,
+    sourceProtections,
     snapshotSourceProtection,
-  ].map((create) => create(ports));
+  ].flatMap((create) => create(ports));
 }

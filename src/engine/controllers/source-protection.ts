@@ -54,12 +54,12 @@ function sourceProtection(ports: Ports, kind: keyof typeof sourceFinalizers): Co
   });
 }
 
-export function cloningProtection(ports: Ports): Controller {
-  return sourceProtection(ports, "PersistentVolumeClaim");
-}
-
-export function restoreProtection(ports: Ports): Controller {
-  return sourceProtection(ports, "VolumeSnapshot");
+/** One for claims that are cloned, and one for snapshots that are restored. */
+export function sourceProtections(ports: Ports): Controller[] {
+  return [
+    sourceProtection(ports, "PersistentVolumeClaim"),
+    sourceProtection(ports, "VolumeSnapshot"),
+  ];
 }
 
 /** Removes the finalizer from a claim once every snapshot of it has been taken. */

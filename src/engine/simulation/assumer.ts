@@ -12,6 +12,7 @@ import {
   namesNoClass,
   requestOf,
 } from "../../model/storage.ts";
+import { listKnown } from "../../model/view.ts";
 import { provisionerAnnotationOf, referenceTo } from "../../rules/binding/bound.ts";
 import { type ClaimStep, nextClaimStep, selectedNodeOf } from "../../rules/binding/claim-step.ts";
 import { freeVolumesFor, volumeForScheduler } from "../../rules/binding/match.ts";
@@ -90,8 +91,7 @@ function assumeClass(claim: Claim, cluster: SimulationState): true {
     .nearVolumesOfClass(claim)
     .some((volume) => !isProvisioned(volume));
   if (!hasStaticVolumes) {
-    const known = [...store.list("StorageClass")].filter((each) => !isAssumed(each));
-    const meant = nearestName(name, known.map(idOf));
+    const meant = nearestName(name, listKnown(store, "StorageClass").map(idOf));
     const message = `the class "${name}" exists and provisions volumes${meant ? `, though "${meant}" may be meant` : ""} (${CHECK_HINT})`;
     assumptions.add("class-exists", message, keyOf(storageClass));
   }

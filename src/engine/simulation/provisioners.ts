@@ -1,5 +1,5 @@
 import { couldBeCsi, knownDriver } from "../../model/drivers.ts";
-import { isAssumed, withAnnotations } from "../../model/metadata.ts";
+import { annotationOf, isAssumed, withAnnotations } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
 import type { Claim, Volume, VolumeSpec } from "../../model/objects.ts";
 import { requestBytes, volumeNameFor } from "../../model/storage.ts";
@@ -72,11 +72,8 @@ function provision(ports: Ports): Controller {
       sizeBytes: requestBytes(claim),
       topology: topology ?? [],
     });
-    await store.create(
-      withAnnotations(volume, {
-        [annotation.assumed]: isAssumed(request.storageClass) ? "" : undefined,
-      }),
-    );
+    const mark = isAssumed(request.storageClass) ? "" : undefined;
+    await store.create(withAnnotations(volume, { [annotation.assumed]: mark }));
   }
 
   return controllerFor(ports, {
@@ -96,7 +93,7 @@ function reclaim(ports: Ports): Controller {
     if (
       by !== undefined &&
       (!couldBeCsi(by) || !volume.spec.csi) &&
-      !volume.metadata.annotations?.[annotation.migratedTo]
+      !annotationOf(volume, annotation.migratedTo)
     )
       await deleteVolumeObject(ports, volume);
     else if (

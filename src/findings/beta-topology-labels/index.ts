@@ -1,6 +1,6 @@
 import { describe } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import { label } from "../../model/names.ts";
+import { gaLabels, label } from "../../model/names.ts";
 import type { NodeSelectorTerm, StorageClass, Volume } from "../../model/objects.ts";
 import { topologyAsTerms } from "../../model/selectors.ts";
 import { affinityOf } from "../../model/storage.ts";
@@ -14,7 +14,7 @@ const SWAP_KEYS =
 
 function usesBetaLabel(terms: readonly NodeSelectorTerm[]): boolean {
   return terms.some(({ matchExpressions }) =>
-    matchExpressions?.some(({ key }) => key === label.betaZone || key === label.betaRegion),
+    matchExpressions?.some(({ key }) => gaLabels.has(key)),
   );
 }
 

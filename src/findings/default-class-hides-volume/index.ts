@@ -1,4 +1,5 @@
 import { describe, idOf, type Key, keyOf, splitKey } from "../../model/keys.ts";
+import { memoised } from "../../model/memoised.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { classNameOf, isBound, isProvisioned } from "../../model/storage.ts";
@@ -29,10 +30,7 @@ function hiddenVolumeFinder(context: CheckContext): (claim: Claim) => Volume | u
     const classless = { ...claim, spec };
     if (named)
       return mismatchReasons(classless, named, context.release).length === 0 ? named : undefined;
-    const shape = JSON.stringify(spec);
-    const queue = queues.get(shape) ?? untaken(classless);
-    queues.set(shape, queue);
-    return queue.next().value;
+    return memoised(queues, JSON.stringify(spec), () => untaken(classless)).next().value;
   };
 }
 

@@ -1,5 +1,5 @@
 // What the three findings of a failing stage have in common: the error, its field, and where to look.
-import { gistOf } from "../../model/events.ts";
+import { withoutVariableParts } from "../../model/events.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import type { Pod } from "../../model/objects.ts";
 import { counted, shellWord } from "../../model/text.ts";
@@ -95,11 +95,11 @@ export function whereToLook(
 export function quotes(errors: readonly ClassifiedError[]): Prose {
   const distinct = new Map<string, string>();
   for (const { reason, message, known } of errors) {
-    const gist = gistOf(message);
-    if (!message || [...distinct.keys()].some((seen) => gist.endsWith(seen) || seen.endsWith(gist)))
+    const text = withoutVariableParts(message);
+    if (!message || [...distinct.keys()].some((seen) => text.endsWith(seen) || seen.endsWith(text)))
       continue;
     const cause = known && fragmentsOf(known).at(-1);
-    distinct.set(gist, `  ${shellWord(reason)}: ${excerpt(message, cause)}`);
+    distinct.set(text, `  ${shellWord(reason)}: ${excerpt(message, cause)}`);
     if (distinct.size === MAX_QUOTES) break;
   }
   return distinct.size > 0 && ["The cluster says:", ...distinct.values()];
@@ -158,7 +158,9 @@ export function describeFailure(
   const explanations = (isSignFirst ? [ofSign, ofError] : [ofError, ofSign]).filter(
     (each) => each !== undefined,
   );
-  const error = lead ? (known?.meaning ?? gistOf(lead.message).slice(-100)) : sign?.kind;
+  const error = lead
+    ? (known?.meaning ?? withoutVariableParts(lead.message).slice(-100))
+    : sign?.kind;
   return {
     at: { ...(field?.at ?? words.at), group: `${words.scope ?? keyOf(object)} ${error}` },
     stuck: pod && pod !== object ? [pod, object] : [object],

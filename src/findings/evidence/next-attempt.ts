@@ -1,6 +1,7 @@
 // Whether a change gives a stuck object another chance. While what is tried stays the same, so does the failure.
 import { dataKey } from "../../model/data-objects.ts";
 import { eventsOf } from "../../model/events.ts";
+import { sortedEntries } from "../../model/json.ts";
 import { is } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
@@ -20,8 +21,7 @@ function classSettings(claim: Claim, view: View): string | undefined {
   if (!storageClass || isAssumed(storageClass))
     return eventsOf(view, claim).some(lacksClass) ? "missing" : undefined;
   const { provisioner, parameters = {}, mountOptions = [] } = storageClass;
-  const entries = Object.entries(parameters).sort(([a], [b]) => (a < b ? -1 : 1));
-  return JSON.stringify([provisioner, entries, mountOptions]);
+  return JSON.stringify([provisioner, sortedEntries(parameters), mountOptions]);
 }
 
 /** Whether each Secret or ConfigMap that the object's events say is missing is there. */

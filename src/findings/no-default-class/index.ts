@@ -1,5 +1,5 @@
-import { isAssumed } from "../../model/metadata.ts";
 import type { Claim } from "../../model/objects.ts";
+import { listKnown } from "../../model/view.ts";
 import { defaultClassIn } from "../../rules/default-class.ts";
 import { provisionerOf, provisions } from "../../rules/binding/provisioner.ts";
 import {
@@ -17,8 +17,8 @@ import type { Prose } from "../words.ts";
 function defaultClassFix(claim: Claim, context: CheckContext): Prose {
   const { view, release } = context;
   const found = defaultClassIn(view, release);
-  const [best] = [...view.list("StorageClass")].filter(
-    (each) => !isAssumed(each) && provisions(provisionerOf(each, release)),
+  const best = listKnown(view, "StorageClass").find((each) =>
+    provisions(provisionerOf(each, release)),
   );
   const name = best?.metadata.name ?? classNames(view)[0];
   if (found.kind === "chosen") return "delete the Pending claim and create it again";

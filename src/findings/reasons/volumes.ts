@@ -36,7 +36,7 @@ export interface NearVolume {
   readonly mismatches: readonly MismatchReason[];
 }
 
-const releasedVolumeIndex = volumeIndex((volume) => !isFree(volume) && isReleased(volume));
+export const releasedVolumeIndex = volumeIndex((volume) => !isFree(volume) && isReleased(volume));
 const takenVolumeIndex = volumeIndex(
   (volume) => !isFree(volume) && !isReleased(volume) && !isAssumed(volume),
 );

@@ -1,4 +1,4 @@
-import { describe, idOf } from "../../model/keys.ts";
+import { describe } from "../../model/keys.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type {
   Attachment,
@@ -8,6 +8,7 @@ import type {
   SnapshotContent,
 } from "../../model/objects.ts";
 import type { DriverWork } from "../evidence/stage-failure.ts";
+import { storedPod } from "../simulated.ts";
 import { isLongStuck, STUCK_AFTER_MS, waitedMs } from "../stuck.ts";
 import { isBlocked, podsWaitingFor } from "../blocked-objects.ts";
 import { whereToLook } from "../evidence/describe.ts";
@@ -51,10 +52,8 @@ function unexplained(
 
 /** Whether this very pod has been Pending for five minutes in the state. */
 export function isOverdue(pod: Pod, context: CheckContext): boolean {
-  const was = context.stored("Pod", idOf(pod));
-  return (
-    was !== undefined && was.metadata.uid === pod.metadata.uid && isLongStuck(was, context.nowMs)
-  );
+  const was = storedPod(pod, context);
+  return was !== undefined && isLongStuck(was, context.nowMs);
 }
 
 /** An attachment that has had no answer for five minutes. Its pod may be younger, or not in the input. */

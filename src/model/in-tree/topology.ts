@@ -45,21 +45,25 @@ export function keyFamilyOf(volume: Volume): KeyFamily {
   );
 }
 
+/** Changes the label requirements of each term of the volume's affinity. */
+export function mapRequirements(
+  volume: Volume,
+  change: (all: Requirement[]) => Requirement[],
+): Volume {
+  const terms = affinityOf(volume).map((term) =>
+    term.matchExpressions ? { ...term, matchExpressions: change(term.matchExpressions) } : term,
+  );
+  return withTerms(volume, terms);
+}
+
 export function renameKey(volume: Volume, from: string, to: string): Volume {
   if (requirementsOn(from, affinityOf(volume)).length === 0) return volume;
-  const renamed = (each: Requirement): Requirement =>
-    each.key === from ? { ...each, key: to } : each;
-  return withTerms(
-    volume,
-    affinityOf(volume).map((term) =>
-      term.matchExpressions
-        ? { ...term, matchExpressions: term.matchExpressions.map(renamed) }
-        : term,
-    ),
+  return mapRequirements(volume, (all) =>
+    all.map((each) => (each.key === from ? { ...each, key: to } : each)),
   );
 }
 
-function requiring(term: NodeSelectorTerm, key: string, values: string[]): NodeSelectorTerm {
+export function requiring(term: NodeSelectorTerm, key: string, values: string[]): NodeSelectorTerm {
   const added = { key, operator: "In", values };
   return { ...term, matchExpressions: [...(term.matchExpressions ?? []), added] };
 }

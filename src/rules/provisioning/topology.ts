@@ -6,6 +6,7 @@
  *
  * Upstream: GenerateAccessibilityRequirements in external-provisioner pkg/controller/topology.go
  */
+import { sortedEntries } from "../../model/json.ts";
 import { entry } from "../../model/metadata.ts";
 import type { Claim, Labels, StorageClass, TopologyTerm } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
@@ -19,12 +20,7 @@ interface TopologyRequirement {
 }
 
 function distinct(segments: readonly Labels[]): Labels[] {
-  const byText = new Map(
-    segments.map((segment) => [
-      JSON.stringify(Object.entries(segment).sort(([a], [b]) => (a < b ? -1 : 1))),
-      segment,
-    ]),
-  );
+  const byText = new Map(segments.map((each) => [JSON.stringify(sortedEntries(each)), each]));
   return [...byText.keys()].sort().map((text) => byText.get(text) as Labels);
 }
 

@@ -7,7 +7,7 @@
  */
 import { ZONE_SEPARATOR } from "../../model/in-tree/topology.ts";
 import { entry } from "../../model/metadata.ts";
-import { label } from "../../model/names.ts";
+import { gaLabels, label } from "../../model/names.ts";
 import type { Node, NodeSelectorTerm, Pod, Volume } from "../../model/objects.ts";
 import { migratedDriver } from "../../model/release/plugins.ts";
 import type { Release } from "../../model/release/release.ts";
@@ -68,10 +68,6 @@ export interface TopologyFailure {
   readonly terms: readonly NodeSelectorTerm[];
 }
 
-const gaLabels: ReadonlyMap<string, string> = new Map([
-  [label.betaZone, label.zone],
-  [label.betaRegion, label.region],
-]);
 const zoneLabels = [label.betaZone, label.betaRegion, label.zone, label.region];
 
 /** Kubernetes does not read the zone labels of an ephemeral claim's volume. */

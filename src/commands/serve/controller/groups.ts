@@ -21,9 +21,8 @@ import { simulatedProvisioners } from "../../../engine/simulation/provisioners.t
 import { snapshotController } from "../../../engine/controllers/snapshot-controller.ts";
 import { snapshotter } from "../../../engine/controllers/snapshotter.ts";
 import {
-  cloningProtection,
-  restoreProtection,
   snapshotSourceProtection,
+  sourceProtections,
 } from "../../../engine/controllers/source-protection.ts";
 import { volumeBinder } from "../../../engine/controllers/volume-binder.ts";
 import type { WatchScope } from "../../../engine/store/api-server.ts";
@@ -67,7 +66,7 @@ const groups: readonly ControllerGroup[] = [
     name: "provisioner",
     needsDriver: true,
     kinds: ["StorageClass", "VolumeAttributesClass", ...nodeKinds, ...snapshotKinds],
-    factories: [provisioner, deleter, cloningProtection, restoreProtection, otherProvisioners],
+    factories: [provisioner, deleter, sourceProtections, otherProvisioners],
   },
   {
     name: "attacher",

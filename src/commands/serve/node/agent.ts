@@ -1,4 +1,4 @@
-import { isDeleting, timestamp, withAnnotations } from "../../../model/metadata.ts";
+import { conditionOf, isDeleting, timestamp, withAnnotations } from "../../../model/metadata.ts";
 import { annotation } from "../../../model/names.ts";
 import type { Attachment, Node, Pod, Volume } from "../../../model/objects.ts";
 import { claimIdOf } from "../../../model/storage.ts";
@@ -29,8 +29,7 @@ export interface AgentOptions {
 /** What the scheduler needs to see before it places a pod. Returns `node` itself if it is ready. */
 function asReady(node: Node, time: string): Node {
   const { conditions = [], capacity, allocatable } = node.status ?? {};
-  if (allocatable && conditions.some(({ type, status }) => type === "Ready" && status === "True"))
-    return node;
+  if (allocatable && conditionOf(node, "Ready")?.status === "True") return node;
   const resources = { ...machineResources(), pods: MAX_PODS };
   const ready = {
     type: "Ready",

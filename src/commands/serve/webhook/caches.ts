@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { releasedVolumeIndex } from "../../../findings/reasons/volumes.ts";
 import type { KubeObject } from "../../../model/objects.ts";
 import { redact } from "../../../model/redaction/redact.ts";
 import type { View } from "../../../model/view.ts";
@@ -14,7 +15,7 @@ import { type ModelledKind, modelledKinds } from "../../../model/kinds.ts";
 import type { Context } from "../../../rules/context.ts";
 import { unboundOfClass } from "./affected.ts";
 import { claimUsersOnNode } from "./nodes.ts";
-import { claimsOfPrefix, type MissingReference, releasedVolumeIndex } from "./subset.ts";
+import { claimsOfPrefix, type MissingReference } from "./subset.ts";
 import * as indexes from "../../../rules/indexes.ts";
 
 const AUTOSCALER_CACHE_MS = 60_000;

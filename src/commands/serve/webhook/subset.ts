@@ -1,3 +1,4 @@
+import { releasedVolumeIndex } from "../../../findings/reasons/volumes.ts";
 import { type Id, siblingId, idOf, type Key, keyOf, splitKey } from "../../../model/keys.ts";
 import {
   is,
@@ -11,7 +12,7 @@ import { claimIdsOf, classNameOf, namesNoClass, requestBytes } from "../../../mo
 import { type Index, index, type View } from "../../../model/view.ts";
 import { volumesOfDisk } from "../../../rules/attaching.ts";
 import { bucketKeysFor } from "../../../rules/binding/match.ts";
-import { bucketKey, freeVolumeIndex, volumeIndex } from "../../../rules/binding/volume-index.ts";
+import { bucketKey, freeVolumeIndex } from "../../../rules/binding/volume-index.ts";
 import { selectedNodeOf } from "../../../rules/binding/claim-step.ts";
 import { uniqueVolumeName } from "../../../rules/csi-volume.ts";
 import { isMarkedDefault } from "../../../rules/default-class.ts";
@@ -28,12 +29,10 @@ import { contentNameOf } from "../../../rules/snapshots.ts";
 import { ownerKeysOf, podsOfOwner } from "../../../rules/workloads/owners.ts";
 import { claimPrefix, withoutOrdinal } from "../../../rules/workloads/stateful-set.ts";
 import { podSpecOf } from "../../../rules/workloads/template.ts";
-import { isReleased } from "../../../rules/binding/fit.ts";
 
 export const claimsOfPrefix = index("PersistentVolumeClaim", (claim) =>
   oneOrNone(withoutOrdinal(idOf(claim))),
 );
-export const releasedVolumeIndex = volumeIndex(isReleased);
 
 /** A reference that the caches cannot resolve. The watch may not have delivered the object yet. */
 export type MissingReference = readonly [kind: ModelledKind, id: Id];

@@ -1,6 +1,6 @@
-import { isAssumed } from "../../../model/metadata.ts";
 import type { DaemonSet, Node, Pod, PodSpec } from "../../../model/objects.ts";
 import { isFinished } from "../../../model/storage.ts";
+import { listKnown } from "../../../model/view.ts";
 import { placementFailure, requiredTermsOf } from "../../../rules/scheduling/placement.ts";
 import { podSpecOf } from "../../../rules/workloads/template.ts";
 import type { Controller } from "../controller.ts";
@@ -42,9 +42,7 @@ export function daemonSets(ports: Ports): Controller {
     const pods = owned.pods().filter((pod) => !isFinished(pod));
     // A set whose pods the input does not show is left alone.
     if (!mayCreate && pods.length === 0) return;
-    const nodes = [...store.list("Node")].filter(
-      (node) => !isAssumed(node) && (mayCreate || isAdded(node)),
-    );
+    const nodes = listKnown(store, "Node").filter((node) => mayCreate || isAdded(node));
     if (mayCreate && workload.spec.updateStrategy?.type !== "OnDelete") {
       for (const pod of pods.filter((each) => owned.isOutdated(each))) await store.delete(pod);
     }

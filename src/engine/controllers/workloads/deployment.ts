@@ -1,4 +1,5 @@
 import { splitKey } from "../../../model/keys.ts";
+import { memoised } from "../../../model/memoised.ts";
 import { controllerKindOf, ownerReferenceTo } from "../../../model/metadata.ts";
 import { label } from "../../../model/names.ts";
 import type { Deployment, Pod, ReplicaSet } from "../../../model/objects.ts";
@@ -52,10 +53,8 @@ export function deployments(ports: Ports): Controller {
   async function reconcile(owned: WorkloadPods<Deployment>): Promise<void> {
     if (!owned.mayCreate) return;
     const { workload } = owned;
-    const pods =
-      revisions.get(workload) ??
-      new PodsByRevision(owned.pods(), (pod) => !workload.spec.paused && owned.isOutdated(pod));
-    revisions.set(workload, pods);
+    const isOld = (pod: Pod): boolean => !workload.spec.paused && owned.isOutdated(pod);
+    const pods = memoised(revisions, workload, () => new PodsByRevision(owned.pods(), isOld));
     await roll(ports, owned, pods);
   }
 

@@ -1,3 +1,4 @@
+import { memoised } from "../../../model/memoised.ts";
 import type { Pod, StatefulSet } from "../../../model/objects.ts";
 import { isFinished } from "../../../model/storage.ts";
 import { isPending } from "../../../rules/indexes.ts";
@@ -148,8 +149,7 @@ export function statefulSets(ports: Ports): Controller {
     if (!retained.has(workload)) await applyRetention(ports, owned);
     retained.add(workload);
     if (!owned.mayCreate) return;
-    const backlog = backlogs.get(workload) ?? backlogOf(ports, owned);
-    backlogs.set(workload, backlog);
+    const backlog = memoised(backlogs, workload, () => backlogOf(ports, owned));
     const isOrdered = workload.spec.podManagementPolicy !== "Parallel";
     const pass: SetPass = {
       ports,

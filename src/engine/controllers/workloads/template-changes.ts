@@ -1,7 +1,9 @@
 // Tells whether a workload's template has changed, and which pods come from an earlier one.
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { type Fields, sortedEntries } from "../../../model/json.ts";
 import { is, type Workload } from "../../../model/kinds.ts";
+import { memoised } from "../../../model/memoised.ts";
 import { annotationOf } from "../../../model/metadata.ts";
 import { annotation } from "../../../model/names.ts";
 import type { Container, Pod, PodVolume } from "../../../model/objects.ts";
@@ -15,10 +17,10 @@ import { podSpecOf } from "../../../rules/workloads/template.ts";
 function canonical(value: unknown): unknown {
   if (typeof value !== "object" || value === null)
     return value === "" || value === false ? undefined : value;
-  const entries = Object.entries(value)
+  const entries = sortedEntries(value as Fields)
     .map(([key, each]) => [key, canonical(each)] as const)
     .filter(([, each]) => each !== undefined);
-  return entries.length > 0 ? entries.sort(([a], [b]) => (a < b ? -1 : 1)) : undefined;
+  return entries.length > 0 ? entries : undefined;
 }
 
 /** The server fills in defaults in these sources, none of which affects storage. */
@@ -64,12 +66,10 @@ export function templateHashOf(workload: Workload): string {
 
 /** Changes only with a template's images, volumes, mounts or placement. */
 export function fingerprintOf(workload: Workload): string {
-  const known = fingerprints.get(workload.spec);
-  if (known) return known;
-  const mounts = containersOf({ spec: podSpecOf(workload) }).map(mountFacts);
-  const fingerprint = `${templateHashOf(workload)}-${hashOf(mounts)}`;
-  fingerprints.set(workload.spec, fingerprint);
-  return fingerprint;
+  return memoised(fingerprints, workload.spec, () => {
+    const mounts = containersOf({ spec: podSpecOf(workload) }).map(mountFacts);
+    return `${templateHashOf(workload)}-${hashOf(mounts)}`;
+  });
 }
 
 /** The fields, besides the template, whose change makes a controller act. */

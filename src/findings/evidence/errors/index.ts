@@ -31,7 +31,7 @@ const parts = [
   csiErrors,
 ];
 
-const vagueness = ({ tells }: KnownError): number => [undefined, "kind", "symptom"].indexOf(tells);
+const rank = ({ tells }: KnownError): number => [undefined, "kind", "symptom"].indexOf(tells);
 
 function messagesOf(row: ErrorRow): KnownError[] {
   return Object.entries(row.says).map(([says, source]) => ({ ...row, says, source }));
@@ -44,5 +44,5 @@ export function errorTable(): readonly KnownError[] {
   return (table ??= parts
     .flatMap((part) => part())
     .flatMap(messagesOf)
-    .sort((a, b) => vagueness(a) - vagueness(b)));
+    .sort((a, b) => rank(a) - rank(b)));
 }
