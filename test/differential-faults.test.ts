@@ -65,3 +65,15 @@ test.each([
     expect(verdicts, step.name).toEqual(["same", "different"]);
   }
 });
+
+test("steering cannot excuse a fault that only plan() has", { timeout: 120_000 }, async () => {
+  const faulty = compareWith(
+    "plan",
+    "if (arguments[0].delete.length > 0) return plan({ ...arguments[0], delete: [] })",
+  );
+  const step = recordings.find((each) => each.delete.length > 0);
+  expect(await faulty(step)).toMatchObject({
+    kind: "different",
+    details: ["the unsteered run is not the plan"],
+  });
+});

@@ -22,6 +22,7 @@ async function offenders(files: Record<string, string>) {
 test("the table has every folder of src, and each imports only from those before it", () => {
   const folders = readdirSync(join(root, "src")).filter((name) => !name.includes("."));
   expect(names.toSorted()).toEqual(folders.sort());
+  expect(folders.length).toBeLessThanOrEqual(12);
   for (const [position, name] of names.entries()) {
     const { imports, importsTypes = [] } = layers[name];
     expect(names.slice(0, position)).toEqual(expect.arrayContaining([...imports, ...importsTypes]));
