@@ -1,7 +1,6 @@
 import { renamedTo, secretParameters, withParameters } from "../../model/in-tree/classes.ts";
 import { portworx, portworxSecret } from "../../model/in-tree/portworx.ts";
 import { annotationOf } from "../../model/metadata.ts";
-import { annotation } from "../../model/names.ts";
 import type { Volume } from "../../model/objects.ts";
 import { isProvisioned } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
