@@ -20,6 +20,8 @@ export interface MoveFlags extends RequestFlags {
   readonly reconcilersPaused?: boolean;
   readonly timeout?: number;
   readonly image?: string;
+  /** Runs while the command asks whether to go on. */
+  readonly onConfirm?: () => Promise<void>;
 }
 
 /** Runs a command in this process, and gives its first entry with the blockers' codes. */
@@ -45,7 +47,10 @@ export async function moveOn(
   const show = (text: string) => void progress.push(text);
   const report = await move(verb, transport, options, {
     progress: { show, log: show, stop() {} },
-    confirm: async () => new AbortController().signal,
+    confirm: async () => {
+      await flags.onConfirm?.();
+      return new AbortController().signal;
+    },
   });
   const codes = report.moves.flatMap(({ blockers }) => blockers.map(({ code }) => code));
   return { ...report.moves[0], codes, report, progress };

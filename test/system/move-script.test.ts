@@ -171,13 +171,15 @@ for (const way of ["one pod", "two pods"]) {
   });
 }
 
-test.for(["Filesystem", "Block"])(
-  "%s: the copy is flushed, and then read from the disk and not from the cache",
-  async (mode, context) => {
+test.for([
+  ["a large file", "Filesystem", "of=old/big seek=2"],
+  ["a small file", "Filesystem", "of=old/dir/file"],
+  ["a device", "Block", "of=old/big seek=2"],
+])(
+  "%s is flushed, and then read from the disk and not from the cache",
+  async ([, mode, where], context) => {
     await need(context, "loop devices");
-    const { ways, folder } = await volumes(
-      "printf NEEDLE | dd of=old/big bs=1M seek=2 conv=notrunc",
-    );
+    const { ways, folder } = await volumes(`printf NEEDLE | dd ${where} bs=1M conv=notrunc`    );
     writeFileSync(join(folder, "sync"), LOSSY_SYNC, { mode: 0o755 });
     const mounts = `${ON_DISK[mode]}; mkdir lossy; cp ../sync lossy; PATH=/lossy:$PATH`;
     expect(await ways["one pod"]({ mode, mounts })).toMatch(/^copy-failed: the copy differs/);

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { describe, describeKey, idFor, keyFor } from "../../model/keys.ts";
 import { is, type Kinds, kindOf } from "../../model/kinds.ts";
 import { annotationOf, controllerOf } from "../../model/metadata.ts";
-import type { Claim, KubeObject, Pod } from "../../model/objects.ts";
+import type { Claim, KubeObject, OwnerReference, Pod } from "../../model/objects.ts";
 import type { Client, MergePatch } from "../../io/api/client.ts";
 import type { Reader } from "../../io/api/reader.ts";
 import { resourceOf } from "../../io/api/resources.ts";
@@ -41,11 +41,16 @@ export function getWorkload(reader: Reader, name: WorkloadName): Promise<Scalabl
   return reader.get<Scalable>(resourceOf(name.kind), name);
 }
 
+/** Undefined for an owner of any other kind. */
+export function workloadNamedBy(owner: OwnerReference, namespace = ""): WorkloadName | undefined {
+  const kind = stoppableKinds.find((each) => kindOf(owner) === each);
+  return kind && { kind, namespace, name: owner.name };
+}
+
 async function scalableOwnerOf(reader: Reader, object: KubeObject): Promise<Scalable | undefined> {
   const owner = controllerOf(object);
-  const kind = stoppableKinds.find((each) => owner && kindOf(owner) === each);
-  const { namespace = "" } = object.metadata;
-  return kind && owner && getWorkload(reader, { kind, namespace, name: owner.name });
+  const name = owner && workloadNamedBy(owner, object.metadata.namespace);
+  return name && getWorkload(reader, name);
 }
 
 export function scaleDownBlocker(workload: Scalable): Blocker | undefined {

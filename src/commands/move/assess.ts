@@ -3,7 +3,6 @@ import { UsageError } from "../../model/errors.ts";
 import { describe, describeKey } from "../../model/keys.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type { Claim, StatefulSet, Volume } from "../../model/objects.ts";
-import { resourceOf } from "../../io/api/resources.ts";
 import { volumeOf } from "../../rules/indexes.ts";
 import { claimPrefix, ordinalOf } from "../../rules/workloads/stateful-set.ts";
 import { type Blocker, blocker, terminating } from "../journalled/blocker.ts";
@@ -21,10 +20,11 @@ import type { Surroundings } from "./copy/nodes.ts";
 import { switchRefusals } from "./dry-run.ts";
 import { type ClaimForm, type ClaimMove, type Draft, isReplaced } from "./journal.ts";
 import { notesFor, notesOnUnchanged } from "./notes.ts";
-import { claimAt } from "./observe.ts";
+import { claimAt, readSet } from "./observe.ts";
 import { type MoveProposal, proposalFor } from "./proposal.ts";
 import {
   asksForChange,
+  destinationOf,
   type MoveRequest,
   type MoveSession,
   type MoveTarget,
@@ -44,7 +44,7 @@ export function notFound(target: MoveTarget): UsageError {
 
 function wantedOfSet(choice: Choice, set: StatefulSet): Wanted[] {
   const { request } = choice.options;
-  const { namespace = choice.target.namespace, name } = request.to ?? choice.target;
+  const { namespace, name } = destinationOf(choice.target, request);
   const chosen = chosenTemplate(set, request);
   const renamed = { ...set, metadata: { ...set.metadata, name } };
   return (set.spec.volumeClaimTemplates ?? []).flatMap((template) =>
@@ -59,8 +59,7 @@ function wantedOfSet(choice: Choice, set: StatefulSet): Wanted[] {
 function wantedOfClaim({ view, target, options: { request } }: Choice): Wanted[] {
   const claim = claimAt(view, target);
   if (!claim) throw notFound(target);
-  const { namespace = target.namespace, name } = request.to ?? target;
-  return [{ claim, request, to: { namespace, name } }];
+  return [{ claim, request, to: destinationOf(target, request) }];
 }
 
 /** A set is stopped as a whole, even if no pod happens to use a claim: it would create a missing one, empty. */
@@ -97,8 +96,7 @@ export async function assessNew(
       "say what is to change",
       "add --size, --class, --access-mode, --zone or --to",
     );
-  const set =
-    target.kind === "StatefulSet" ? await reader.get(resourceOf(target.kind), target) : undefined;
+  const set = await readSet(reader, target);
   if (target.kind === "StatefulSet" && !set) throw notFound(target);
   const choice = { ...surroundings, options, target, set };
   const blockers = set && isDeleting(set) ? [terminating(set)] : [];

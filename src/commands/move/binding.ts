@@ -177,6 +177,14 @@ function deleteClaim(observed: ObservedMove, move: ClaimMove, claim: Claim): Ste
   );
 }
 
+/** The garbage collector would delete the new claim, perhaps only after its volume is Delete again. */
+function forgetGoneOwners({ goneOwners }: ObservedMove, move: ClaimMove): Steps {
+  const owners = move.metadata.ownerReferences ?? [];
+  const ownerReferences = owners.filter(({ uid }) => !goneOwners.has(uid));
+  if (ownerReferences.length === owners.length) return [];
+  return recordClaim(move, { metadata: { ...move.metadata, ownerReferences } });
+}
+
 /**
  * Brings one claim to a side of the move. Both volumes are Retain, and the right one is reserved,
  * before a claim is deleted: if someone else creates the claim in the gap, it gets the right data.
@@ -209,6 +217,7 @@ export function place(observed: ObservedMove, move: ClaimMove, side: Side): Step
     () => outdated.flatMap((claim) => untilUnused(observed, claim)),
     () => !isKept && current?.spec.volumeName !== name && reserve(volume, wanted.metadata),
     () => outdated[0] && deleteClaim(observed, move, outdated[0]),
+    () => forgetGoneOwners(observed, move),
     () => !current && create(wanted, noRoom),
     () =>
       current &&

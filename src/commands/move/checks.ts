@@ -22,7 +22,7 @@ import { unfinishedWork } from "../journalled/marks.ts";
 import { type Scalable, workloadsOf } from "../journalled/workloads.ts";
 import { claimExists, inUse } from "./binding.ts";
 import { type Choice, hasFreeVolume } from "./choose.ts";
-import { sizeIn } from "./claims.ts";
+import { shrinks, sizeIn } from "./claims.ts";
 import { differsByNode, nodesFor, nodesReaching } from "./copy/nodes.ts";
 import { type ClaimMove, type Copy, isRenamed, isReplaced } from "./journal.ts";
 import { claimAt } from "./observe.ts";
@@ -104,8 +104,7 @@ function copyBlockers(choice: Choice, volume: Volume, move: ClaimMove, copy: Cop
     return [blocker("no-class", message, "give --class one that kubectl get storageclass lists")];
   }
   const sizeBytes = bytesOf(sizeIn(move.after.spec));
-  const shrinks = sizeBytes < bytesOf(sizeIn(move.before.spec));
-  if (volumeModeOf(volume) === "Block" && shrinks && sizeBytes < capacityBytes(volume)) {
+  if (volumeModeOf(volume) === "Block" && shrinks(move) && sizeBytes < capacityBytes(volume)) {
     const message = `${describe(volume)} is a block device of ${capacityOf(volume)}, and cannot be copied to a smaller one`;
     return [blocker("does-not-fit", message, `ask for at least ${capacityOf(volume)}`)];
   }

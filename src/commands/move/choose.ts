@@ -36,7 +36,7 @@ import {
 import { differsByNode, nodesFor, nodesReaching, type Surroundings } from "./copy/nodes.ts";
 import { basePodSpec } from "./copy/pod.ts";
 import type { ClaimForm, ClaimMove, Copy, Draft } from "./journal.ts";
-import type { MoveOptions, MoveRequest, MoveTarget } from "./request.ts";
+import { asksForChange, type MoveOptions, type MoveRequest, type MoveTarget } from "./request.ts";
 import { asksForSameStorage } from "./workloads.ts";
 
 /** The view also has the classes, the volumes, and what is in the namespaces that are involved. */
@@ -53,14 +53,10 @@ export function chosenTemplate(set: StatefulSet, request: MoveRequest): ClaimTem
   const it = `StatefulSet ${idOf(set)}`;
   if (templates.length === 0)
     throw new UsageError(`${it} has no claim templates`, "name its claims, as pvc/NAMESPACE/NAME");
-  const { to: _to, ...changes } = request;
-  if (Object.values(changes).every((value) => value === undefined)) return undefined;
-  const chosen =
-    templates[
-      request.template === undefined && names.length === 1
-        ? 0
-        : names.indexOf(request.template ?? "/")
-    ];
+  if (request.template === undefined && !asksForChange({ ...request, to: undefined }))
+    return undefined;
+  const { template = names.length === 1 ? names[0] : undefined } = request;
+  const chosen = templates.find((_each, at) => names[at] === template);
   if (chosen) return chosen;
   const problem =
     request.template === undefined

@@ -77,6 +77,14 @@ export function sizeIn({ resources }: ClaimSpec): string {
   return resources?.requests?.storage ?? "0";
 }
 
+export function growsInPlace({ copy, before, after }: ClaimMove): boolean {
+  return !copy && bytesOf(sizeIn(after.spec)) > bytesOf(sizeIn(before.spec));
+}
+
+export function shrinks({ before, after }: ClaimMove): boolean {
+  return bytesOf(sizeIn(after.spec)) < bytesOf(sizeIn(before.spec));
+}
+
 export function withSize(spec: ClaimSpec, storage: string): ClaimSpec {
   const { resources } = spec;
   const isAboveLimit = bytesOf(storage) > bytesOf(resources?.limits?.storage ?? storage);

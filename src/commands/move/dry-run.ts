@@ -9,7 +9,7 @@ import { type Scalable, stopPatch } from "../journalled/workloads.ts";
 import { reserve, type Side } from "./binding.ts";
 import { sourceClaim, targetClaim, userClaim } from "./claims.ts";
 import { copyPod } from "./copy/pod.ts";
-import { type ClaimMove, type Draft, isReplaced } from "./journal.ts";
+import { type ClaimMove, type Draft, isReplaced, needsRetain } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";
 import type { MoveSession } from "./request.ts";
 import { create, patch, remove, type Steps, send, type Write } from "./steps.ts";
@@ -60,7 +60,7 @@ function changesTo(pending: Pending, move: ClaimMove, side: Side): Steps {
   const claim = claimAt(view, side === "after" ? move.before : move.after);
   const volume = oldVolumeOf(pending, move);
   if (!claim || !volume) return [];
-  const retained = isReplaced(move) || move.owner ? retain(volume, journal) : [];
+  const retained = needsRetain(move) ? retain(volume, journal) : [];
   if (isReplaced(move)) {
     const { namespace, name } = move[side];
     const reserved = reserve(volume, { namespace, name });

@@ -1,11 +1,18 @@
 // Takes one move from the state that its journal is in to the command's goal.
+import { isDeepStrictEqual } from "node:util";
+import { idOf } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
+import type { View } from "../../model/view.ts";
 import { hasStatus } from "../../io/api/errors.ts";
+import { claimsIn } from "../../rules/indexes.ts";
+import { withoutOrdinal } from "../../rules/workloads/stateful-set.ts";
 import { type Blocker, blocker, orBlockers } from "../journalled/blocker.ts";
+import { cachedLists } from "../journalled/list-cache.ts";
 import type { RunResult } from "../journalled/rounds.ts";
 import type { Goal } from "../journalled/session.ts";
 import { distinct } from "../journalled/workloads.ts";
 import { isBoundTo } from "./binding.ts";
+import { idOfForm } from "./claims.ts";
 import {
   commit,
   commitBlockers,
@@ -15,7 +22,7 @@ import {
   switchOver,
 } from "./finish.ts";
 import { MoveJob, type WritingSession } from "./job.ts";
-import { type Draft, isReplaced, journals } from "./journal.ts";
+import { type Draft, isReplaced, type Journal, journalName, journals } from "./journal.ts";
 import { claimAt, type ObservedMove, readObjects } from "./observe.ts";
 import { prepare, turnBack } from "./prepare.ts";
 import { journalOf, type MoveProposal, unfinished } from "./proposal.ts";
@@ -103,17 +110,42 @@ function wasCommitted(end: ObservedMove): boolean {
   });
 }
 
+/** The question, and the moves before this one, may have taken hours. */
+async function haveClaimsChanged(
+  { reader, surroundings }: WritingSession,
+  { target, claims }: Draft,
+): Promise<boolean> {
+  const groupOf = (id: string) => (target.kind === "StatefulSet" ? withoutOrdinal(id) : id);
+  const groups = new Set(claims.map(({ before }) => groupOf(idOfForm(before))));
+  const concerned = (view: View) =>
+    new Map(
+      claimsIn(view, target.namespace)
+        .filter((claim) => groups.has(groupOf(idOf(claim))))
+        .map(({ metadata, spec }) => [metadata.uid, spec]),
+    );
+  const now = await cachedLists(reader)(["PersistentVolumeClaim"], target.namespace);
+  return !isDeepStrictEqual(concerned(surroundings.view), concerned(now));
+}
+
+/** Another run may have begun the same move, and this one then joins it. */
+async function openJournal(session: WritingSession, draft: Draft): Promise<Journal | Blocker[]> {
+  const { reader, writer, options } = session;
+  const journal = (await haveClaimsChanged(session, draft))
+    ? await journals.read(reader, options.journalNamespace, journalName(draft.target))
+    : await journals.open(writer, options.journalNamespace, draft);
+  const changed = "its claims have changed since they were checked";
+  if (!journal) return [blocker("not-started", changed, "run the command again")];
+  const conflict = otherRequest(journal, options.request);
+  return conflict.length > 0 ? conflict : journal;
+}
+
 export async function execute(
   session: WritingSession,
   goal: Goal,
   proposal: MoveProposal,
 ): Promise<MoveResult> {
-  const { writer, options } = session;
-  const journal =
-    journalOf(proposal) ??
-    (await journals.open(writer, options.journalNamespace, proposal.draft as Draft));
-  const conflict = journalOf(proposal) ? [] : otherRequest(journal, options.request);
-  if (conflict.length > 0) return { blockers: conflict };
+  const journal = journalOf(proposal) ?? (await openJournal(session, proposal.draft as Draft));
+  if (Array.isArray(journal)) return { blockers: journal };
   const job = new MoveJob(session, journal);
   const result = await orBlockers(
     goal === "apply"

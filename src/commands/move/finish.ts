@@ -9,7 +9,7 @@ import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { removalCommand } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { isBoundTo, mayBeUsed, outdatedClaims, place, reserve, type Side } from "./binding.ts";
-import { hasSameModes, idOfForm, isWritableAtFirst, REQUEUE, sizeIn } from "./claims.ts";
+import { growsInPlace, hasSameModes, idOfForm, isWritableAtFirst, REQUEUE, sizeIn } from "./claims.ts";
 import { removeTemporary } from "./copy/steps.ts";
 import { type ClaimMove, isRenamed, isReplaced, type Journal, markOf } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";
@@ -28,8 +28,7 @@ import { targetWord } from "./request.ts";
 function grow(observed: ObservedMove, move: ClaimMove): Steps {
   const [claim, volume] = [claimAt(observed.view, move.after), oldVolumeOf(observed, move)];
   const size = sizeIn(move.after.spec);
-  const grows = !move.copy && bytesOf(size) > bytesOf(sizeIn(move.before.spec));
-  if (!grows || !claim || !volume) return [];
+  if (!growsInPlace(move) || !claim || !volume) return [];
   if (requestBytes(claim) < bytesOf(size))
     return patch(claim, { spec: { resources: move.after.spec.resources } });
   if (capacityBytes(volume) >= bytesOf(size)) return [];

@@ -121,6 +121,11 @@ export function isReplaced({ way }: ClaimMove): boolean {
   return way === "copy" || way === "rename";
 }
 
+/** A claim that only grows is at risk only if its owner is deleted. */
+export function needsRetain(move: ClaimMove): boolean {
+  return isReplaced(move) || move.owner !== undefined;
+}
+
 export function isRenamed({ before, after }: ClaimMove): boolean {
   return before.name !== after.name || before.namespace !== after.namespace;
 }

@@ -5,6 +5,7 @@ import { isSameJson } from "../journalled/journal.ts";
 import type { Side } from "./binding.ts";
 import { sizeIn, withBetaClass } from "./claims.ts";
 import { type Draft, isRenamed } from "./journal.ts";
+import { destinationOf } from "./request.ts";
 import { asksForSameStorage } from "./workloads.ts";
 
 /** The fields that must change: a claim's, or a StatefulSet's name and template. */
@@ -41,7 +42,7 @@ function templateFields({ template, claims, target }: Draft, side: Side): object
 
 function manifestAt(draft: Draft, side: Side): object {
   const { target, request, claims } = draft;
-  const { namespace = target.namespace, name } = (side === "after" && request.to) || target;
+  const { namespace, name } = side === "after" ? destinationOf(target, request) : target;
   const [move] = claims;
   if (target.kind === "StatefulSet" || !move)
     return { metadata: { namespace, name }, spec: templateFields(draft, side) };

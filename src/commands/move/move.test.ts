@@ -354,6 +354,55 @@ test("a claim that a deployer creates in the gap gets the data, and is then repl
   ]);
 });
 
+test.each([
+  ["has gone", () => [], undefined],
+  ["was created again", () => [db({ replicas: 0 })], undefined],
+  ["is still there", undefined, ["db"]],
+])("a claim whose owner %s in the gap gets no stale owner", async (_what, successors, owners) => {
+  const world = await MoveWorld.with(db({ replicas: 1 }));
+  await world.cluster.apply(db({ replicas: 0 }));
+  const apply = (transport) => world.run("apply", "pvc/data-db-0", COPY, transport);
+  while (world.claim("data-db-0"))
+    expect(await withFault(world, 1, async () => "killed", apply)).toBe("killed");
+  if (successors) {
+    await world.cluster.delete("sts/db");
+    await world.cluster.apply(...successors());
+  }
+  // The garbage collector is slower than the rollback, which restores both volumes' Delete.
+  const created = [];
+  world.refuse = ({ metadata }, verb) => void (verb === "create" && created.push(metadata));
+  expect((await world.run("rollback", "pvc/data-db-0")).codes).toEqual([]);
+  expect(created.map((each) => each.ownerReferences?.map(({ name }) => name))).toEqual([owners]);
+  expect([world.contents(), world.dangers]).toEqual([{ "data-db-0": "data-db-0" }, []]);
+});
+
+describe.concurrent("apply does not begin if, while it asks or moves others,", () => {
+  const disk = volume("disk", { className: "small", driver: DRIVER, size: "5Gi", policy: "Retain" });
+
+  test.each([
+    [
+      "another run moves the claim and commits",
+      "pvc/data",
+      async (world) => {
+        await world.run("apply", "pvc/data", { to: "new", ...COPY });
+        await world.run("commit", "pvc/data");
+      },
+    ],
+    ["the claim grows", "pvc/data", (world) => world.run("apply", "pvc/data", { size: "9Gi" })],
+    ["the set gets another claim", "sts/db", (world) => world.cluster.apply(db({ replicas: 3 }))],
+  ])("%s", async (_what, target, change) => {
+    const world = await MoveWorld.with(...(target === "sts/db" ? [db()] : [disk, ...web()]));
+    let before;
+    const onConfirm = async () => {
+      await change(world);
+      before = [world.all("persistentvolumes"), world.all("persistentvolumeclaims")];
+    };
+    expect((await world.run("apply", target, { ...COPY, onConfirm })).codes).toEqual(["not-started"]);
+    expect([world.all("persistentvolumes"), world.all("persistentvolumeclaims")]).toEqual(before);
+    world.expectTidy();
+  });
+});
+
 test("migrate and move keep off each other's volumes", async () => {
   const source = { awsElasticBlockStore: { volumeID: "vol-1" } };
   const world = await MoveWorld.with(volume("disk", { source }), claim("data", { className: "" }));
@@ -565,8 +614,8 @@ test("a hostPath that names no node is read only where its pod runs", async () =
 test("a commit does not start a workload that another move has stopped", async () => {
   const templates = ["data", "wal"].map((name) => claim(name, { className: "small" }));
   const world = await MoveWorld.with(db({ templates, replicas: 1 }));
-  await world.run("apply", "pvc/data-db-0", COPY);
-  await world.run("apply", "pvc/wal-db-0", { to: "wal" });
+  expect((await world.run("apply", "pvc/data-db-0", COPY)).status).toBe("moved");
+  expect((await world.run("apply", "pvc/wal-db-0", { to: "wal" })).status).toBe("moved");
   expect((await world.run("commit", "pvc/data-db-0")).codes).toEqual([]);
   expect(world.contents()).toEqual({ "data-db-0": "data-db-0", wal: "wal-db-0" });
 });

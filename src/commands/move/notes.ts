@@ -2,7 +2,6 @@
 import { describe } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
-import { bytesOf } from "../../model/quantity.ts";
 import { reclaimPolicyOf, requestOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { RELEASE_NAME, RELEASE_NAMESPACE } from "../../ecosystem/deployers/names.ts";
@@ -10,7 +9,7 @@ import { classOf } from "../../rules/indexes.ts";
 import { isGrowing } from "../../rules/resizing.ts";
 import { foreignFinalizers } from "./binding.ts";
 import type { Choice } from "./choose.ts";
-import { hasSameModes, sizeIn } from "./claims.ts";
+import { hasSameModes, shrinks, sizeIn } from "./claims.ts";
 import { asClaim, type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
 import { claimAt } from "./observe.ts";
 
@@ -26,7 +25,7 @@ function finalizerNote(object: KubeObject): string | false {
 function sizeNote({ options }: Choice, claim: Claim, move: ClaimMove): string | false {
   const { before, after, copy } = move;
   const [old, size] = [sizeIn(before.spec), sizeIn(after.spec)];
-  if (bytesOf(size) < bytesOf(old)) return `${describe(claim)} shrinks, from ${old} to ${size}`;
+  if (shrinks(move)) return `${describe(claim)} shrinks, from ${old} to ${size}`;
   const isSizeOnly =
     before.spec.storageClassName === after.spec.storageClassName &&
     hasSameModes(before.spec, after.spec) &&

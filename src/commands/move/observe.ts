@@ -1,14 +1,17 @@
+import { isDeleting } from "../../model/metadata.ts";
 import type { Claim, StatefulSet, Volume } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
+import { ignoreStatus } from "../../io/api/errors.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import type { Reader } from "../../io/api/reader.ts";
 import { resourceOf } from "../../io/api/resources.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import { allUsageBlockers } from "../journalled/checks.ts";
 import { cachedLists, viewOf } from "../journalled/list-cache.ts";
-import { getWorkload, type Scalable } from "../journalled/workloads.ts";
+import { getWorkload, type Scalable, workloadNamedBy } from "../journalled/workloads.ts";
 import { idOfForm } from "./claims.ts";
 import { type ClaimForm, type ClaimMove, type Journal, journals, namespacesOf } from "./journal.ts";
+import type { MoveTarget } from "./request.ts";
 
 /** What the cluster held while the journal was as given. */
 export interface ObservedMove {
@@ -19,6 +22,8 @@ export interface ObservedMove {
   readonly set: StatefulSet | undefined;
   /** By volume, for those that are about to be copied. */
   readonly attachments: ReadonlyMap<string, readonly Blocker[]>;
+  /** The uids of workloads that owned a claim which is now missing, and that have gone too. */
+  readonly goneOwners: ReadonlySet<string | undefined>;
 }
 
 export function claimAt(
@@ -39,6 +44,10 @@ export function newVolumeOf({ view }: ObservedMove, { copy }: ClaimMove): Volume
   return view.get("PersistentVolume", copy?.newVolume ?? "");
 }
 
+export async function readSet(reader: Reader, target: MoveTarget): Promise<StatefulSet | undefined> {
+  return target.kind === "StatefulSet" ? reader.get(resourceOf(target.kind), target) : undefined;
+}
+
 async function readAttachments(
   reader: Reader,
   { state, claims }: Journal,
@@ -52,6 +61,26 @@ async function readAttachments(
       found.set(move.volume, await allUsageBlockers(lists, volume, undefined));
   }
   return found;
+}
+
+async function readGoneOwners(
+  reader: Reader,
+  { claims }: Journal,
+  view: View,
+): Promise<ObservedMove["goneOwners"]> {
+  const gone = new Set<string | undefined>();
+  for (const { before, after, metadata } of claims) {
+    if (claimAt(view, before) ?? claimAt(view, after)) continue;
+    for (const owner of metadata.ownerReferences ?? []) {
+      const name = workloadNamedBy(owner, before.namespace);
+      if (!name) continue;
+      const isGone = getWorkload(reader, name).then(
+        (found) => !found || found.metadata.uid !== owner.uid || isDeleting(found),
+      );
+      if (await ignoreStatus([403], isGone)) gone.add(owner.uid);
+    }
+  }
+  return gone;
 }
 
 /**
@@ -71,15 +100,21 @@ export async function readObjects(reader: Reader, journal: Journal): Promise<Obs
       reader.get(resourceOf("PersistentVolume"), { name }),
     ),
     Promise.all(journal.workloads.map((name) => getWorkload(reader, name))),
-    target.kind === "StatefulSet" ? reader.get(resourceOf(target.kind), target) : undefined,
+    readSet(reader, target),
   ]);
   const view = viewOf([
     ...volumes.flatMap((volume) => volume ?? []),
     ...(await listAll("PersistentVolumeClaim")),
     ...(await listAll("Pod")),
   ]);
-  const attachments = await readAttachments(reader, journal, view);
-  return { journal, view, workloads: workloads.flatMap((each) => each ?? []), set, attachments };
+  return {
+    journal,
+    view,
+    workloads: workloads.flatMap((each) => each ?? []),
+    set,
+    attachments: await readAttachments(reader, journal, view),
+    goneOwners: await readGoneOwners(reader, journal, view),
+  };
 }
 
 /** Reads between two equal reads of the journal. Undefined once that has gone. */

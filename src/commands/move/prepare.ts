@@ -6,7 +6,7 @@ import { untilUnused } from "./binding.ts";
 import { idOfForm } from "./claims.ts";
 import { copySteps, fence, isCopying, prepareTarget } from "./copy/steps.ts";
 import type { Surroundings } from "./copy/nodes.ts";
-import { type ClaimMove, isReplaced, type JournalData } from "./journal.ts";
+import { type ClaimMove, isReplaced, type JournalData, needsRetain } from "./journal.ts";
 import { claimAt, type ObservedMove, oldVolumeOf } from "./observe.ts";
 import { firstOf, record, type Steps, stop } from "./steps.ts";
 import { isMarked, retain, volumeGone } from "./volumes.ts";
@@ -14,7 +14,6 @@ import { stopWorkloads } from "./workloads.ts";
 
 const PARALLEL_COPIES = 4;
 
-/** A claim that only grows is at risk only if its owner is deleted. */
 function holdOldVolume(observed: ObservedMove, move: ClaimMove): Steps {
   const { journal, view } = observed;
   const [volume, claim] = [oldVolumeOf(observed, move), claimAt(view, move.before)];
@@ -24,7 +23,7 @@ function holdOldVolume(observed: ObservedMove, move: ClaimMove): Steps {
   const isHeld = isMarked(volume, journal) || volume.spec.claimRef?.uid === move.uid;
   const message = `claim ${idOfForm(move.before)} has been deleted, or has lost ${describe(volume)}`;
   return firstOf(
-    () => isHeld && (isReplaced(move) || move.owner) && retain(volume, journal),
+    () => isHeld && needsRetain(move) && retain(volume, journal),
     () => !(isLive && isHeld) && stop(blocker("claim-deleted", message, "find out who did that")),
   );
 }

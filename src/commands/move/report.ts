@@ -7,8 +7,7 @@ import { counted, shellWord } from "../../model/text.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import type { Goal, Verb } from "../journalled/session.ts";
 import { savedReplicas, type Scalable, workloadKey } from "../journalled/workloads.ts";
-import { mayBeUsed } from "./binding.ts";
-import { idOfForm, sizeIn } from "./claims.ts";
+import { idOfForm } from "./claims.ts";
 import type { MoveResult } from "./execute.ts";
 import { commitBlockers } from "./finish.ts";
 import {
@@ -23,7 +22,7 @@ import { type ManifestChange, manifestChange } from "./manifest.ts";
 import { claimAt, newVolumeOf, type ObservedMove } from "./observe.ts";
 import { journalOf, type MoveProposal, unfinished } from "./proposal.ts";
 import { targetKey } from "./request.ts";
-import { applySteps, commitSteps, rollbackSteps } from "./wording.ts";
+import { applySteps, commitSteps, rollbackSteps, warningsFor } from "./wording.ts";
 
 export type MoveStatus =
   | "ready"
@@ -92,37 +91,6 @@ function manifestFor(draft: Draft, goal: Goal): MoveEntry["manifest"] {
   if (goal === "apply" || !change) return change;
   const wasMoved = goal === "rollback" && draft.state === "moved";
   return wasMoved ? { before: change.after, after: change.before } : undefined;
-}
-
-function warningsFor({ draft, volumes }: MoveProposal, goal: Goal): string[] {
-  if (!draft) return [];
-  const { claims, state, request } = draft;
-  const grows = claims.some(
-    ({ copy, before, after }) => !copy && sizeIn(before.spec) !== sizeIn(after.spec),
-  );
-  const isCopied = claims.some(({ copy }) => copy);
-  const lines =
-    goal === "apply"
-      ? [
-          grows && "growth in place cannot be rolled back",
-          claims.some(isRenamed) &&
-            "workloads stay stopped until they name the new claim: then run apply again, or commit",
-          request.zone !== undefined &&
-            isCopied &&
-            `its pods must be allowed to run in zone ${request.zone}`,
-        ]
-      : [
-          goal === "rollback" &&
-            grows &&
-            state !== "preparing" &&
-            "what has grown in place stays so",
-          goal === "rollback" &&
-            claims.some((move) =>
-              mayBeUsed(draft, move, volumes.get(move.copy?.newVolume ?? "")),
-            ) &&
-            "what was written since the move stays behind, on the new volume",
-        ];
-  return lines.filter((line) => line !== false);
 }
 
 export function proposedEntry(proposal: MoveProposal, goal: Goal): MoveEntry {
@@ -195,7 +163,7 @@ function scaledDownNotes(observed: ObservedMove): string[] {
   return scaledDown(observed).map((each) => `${describe(each)} is scaled down`);
 }
 
-function halfwayNotes(left: ObservedMove | undefined): string[] {
+function unfinishedNotes(left: ObservedMove | undefined): string[] {
   if (!left || left.journal.state === "moved") return [];
   const { message, fix } = unfinished(left.journal);
   return [...scaledDownNotes(left), `${message}: ${fix}`];
@@ -211,7 +179,7 @@ export function finalEntry(
   if (!result) return proposed;
   const { blockers, end, left } = result;
   const draft = (end ?? left)?.journal ?? (proposal.draft as Draft);
-  const notes = end ? endNotes(end) : halfwayNotes(left);
+  const notes = end ? endNotes(end) : unfinishedNotes(left);
   if (blockers.length > 0) {
     const wentBack =
       end?.journal.state === "reverting"

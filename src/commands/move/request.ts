@@ -46,6 +46,11 @@ export function targetWord({ kind, namespace, name }: MoveTarget): string {
   return `${kind === "StatefulSet" ? "sts" : "pvc"}/${namespace}/${name}`;
 }
 
+/** The name of the claim or the set afterwards. */
+export function destinationOf(target: MoveTarget, { to }: MoveRequest): Omit<MoveTarget, "kind"> {
+  return { namespace: to?.namespace ?? target.namespace, name: to?.name ?? target.name };
+}
+
 export function asksForChange({ template: _template, ...wanted }: MoveRequest): boolean {
   return Object.values(wanted).some((value) => value !== undefined);
 }

@@ -3,7 +3,6 @@ import { describe } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import type { Volume } from "../../model/objects.ts";
 import { claimIdOf } from "../../model/storage.ts";
-import { resourceOf } from "../../io/api/resources.ts";
 import { volumeOf } from "../../rules/indexes.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { isSameJson } from "../journalled/journal.ts";
@@ -19,7 +18,7 @@ import type { Surroundings } from "./copy/nodes.ts";
 import { commitRefusals, switchRefusals } from "./dry-run.ts";
 import { commitBlockers } from "./finish.ts";
 import { isRenamed, isReplaced, type Journal } from "./journal.ts";
-import { claimAt, type ObservedMove, oldVolumeOf } from "./observe.ts";
+import { claimAt, type ObservedMove, oldVolumeOf, readSet } from "./observe.ts";
 import { type MoveProposal, proposalFor, unfinished } from "./proposal.ts";
 import {
   asksForChange,
@@ -139,10 +138,7 @@ export async function assessWithoutJournal(
   target: MoveTarget,
 ): Promise<MoveProposal> {
   const { view } = surroundings;
-  const set =
-    target.kind === "StatefulSet"
-      ? await session.reader.get(resourceOf(target.kind), target)
-      : undefined;
+  const set = await readSet(session.reader, target);
   const claims =
     target.kind === "StatefulSet"
       ? set?.spec.volumeClaimTemplates?.flatMap((template) =>

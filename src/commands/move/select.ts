@@ -1,8 +1,7 @@
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { readingJournals } from "../journalled/session.ts";
-import { idOfForm } from "./claims.ts";
 import { type Journal, journalName, journals } from "./journal.ts";
-import { type MoveSession, type MoveTarget, targetKey } from "./request.ts";
+import { destinationOf, type MoveSession, type MoveTarget, targetKey } from "./request.ts";
 
 export interface SelectedTarget {
   readonly target: MoveTarget;
@@ -10,11 +9,8 @@ export interface SelectedTarget {
 }
 
 /** A claim or a set that was renamed is also known by its new name. */
-function isKnownAs({ target, request: { to } }: Journal, named: MoveTarget): boolean {
-  const renamed = to && { namespace: to.namespace ?? target.namespace, name: to.name };
-  return (
-    target.kind === named.kind && renamed !== undefined && idOfForm(renamed) === idOfForm(named)
-  );
+function isKnownAs({ target, request }: Journal, named: MoveTarget): boolean {
+  return targetKey({ ...target, ...destinationOf(target, request) }) === targetKey(named);
 }
 
 export async function selectTarget(

@@ -142,7 +142,9 @@ function endObjects({ view }: Surroundings, { draft, move, newVolume }: Trial): 
     ...pod,
     spec: { ...pod.spec, nodeSelector: undefined, affinity: undefined },
   }));
-  return [userClaim(draft, { ...move, copy }, "after"), ...(draft.request.zone ? freed : pods)];
+  // The simulation has no workloads, and would take the claim's owners as gone.
+  const claim = userClaim(draft, { ...move, copy, metadata: { ...move.metadata, ownerReferences: [] } }, "after");
+  return [claim, ...(draft.request.zone ? freed : pods)];
 }
 
 async function tryEnd(surroundings: Surroundings, trials: readonly Trial[]): Promise<void> {

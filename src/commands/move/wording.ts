@@ -3,10 +3,11 @@ import { describeKey } from "../../model/keys.ts";
 import type { ClaimSpec, Volume } from "../../model/objects.ts";
 import { capacityOf } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
+import type { Goal } from "../journalled/session.ts";
 import { describeWorkload } from "../journalled/workloads.ts";
 import { mayBeUsed } from "./binding.ts";
-import { idOfForm, sizeIn } from "./claims.ts";
-import { type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
+import { growsInPlace, idOfForm, sizeIn } from "./claims.ts";
+import { type ClaimMove, type Draft, isRenamed, isReplaced, needsRetain } from "./journal.ts";
 import type { MoveProposal } from "./proposal.ts";
 import { targetKey } from "./request.ts";
 import { ownPolicyOf } from "./volumes.ts";
@@ -48,7 +49,7 @@ export function applySteps(draft: Draft, proposal: MoveProposal): string[] {
   if (state === "reverting") return ["finish the rollback"];
   if (state === "committing") return commitSteps(draft, proposal);
   const workloads = workloadsIn(proposal);
-  const retained = claims.filter((move) => isReplaced(move) || move.owner);
+  const retained = claims.filter(needsRetain);
   return linesOf(
     retained.length > 0 && `set ${counted(retained.length, "volume")} to Retain`,
     workloads && `stop ${workloads}`,
@@ -58,10 +59,8 @@ export function applySteps(draft: Draft, proposal: MoveProposal): string[] {
         `copy claim ${idOfForm(before)} to a new volume (${describeStorage(after.spec, request.zone)}), and verify the copy${copy.isRelayed ? "; no node reaches both volumes, so the data passes through this machine" : ""}`,
     ),
     claims.map(switchLine),
-    claims.map(
-      ({ copy, before, after }) =>
-        !copy &&
-        sizeIn(before.spec) !== sizeIn(after.spec) &&
+    claims.filter(growsInPlace).map(
+      ({ before, after }) =>
         `grow claim ${idOfForm(after)} in place, from ${sizeIn(before.spec)} to ${sizeIn(after.spec)}`,
     ),
     template &&
@@ -89,6 +88,27 @@ export function rollbackSteps(draft: Draft, proposal: MoveProposal): string[] {
         ? `keep the new volume ${name}`
         : `give up the new volume ${name}, which no pod has used`;
     }),
+  );
+}
+
+/** What the user must know before saying yes. */
+export function warningsFor({ draft, volumes }: MoveProposal, goal: Goal): string[] {
+  if (!draft || goal === "commit") return [];
+  const { claims, state, request } = draft;
+  const grows = claims.some(growsInPlace);
+  if (goal === "rollback")
+    return linesOf(
+      grows && state !== "preparing" && "what has grown in place stays so",
+      claims.some((move) => mayBeUsed(draft, move, volumes.get(move.copy?.newVolume ?? ""))) &&
+        "what was written since the move stays behind, on the new volume",
+    );
+  return linesOf(
+    grows && "growth in place cannot be rolled back",
+    claims.some(isRenamed) &&
+      "workloads stay stopped until they name the new claim: then run apply again, or commit",
+    request.zone !== undefined &&
+      claims.some(({ copy }) => copy) &&
+      `its pods must be allowed to run in zone ${request.zone}`,
   );
 }
 

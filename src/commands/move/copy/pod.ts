@@ -2,7 +2,7 @@ import { label } from "../../../model/names.ts";
 import type { Container, Labels, Pod, PodSpec, ResourceQuota } from "../../../model/objects.ts";
 import { bytesOf } from "../../../model/quantity.ts";
 import { requiredTermsOf } from "../../../rules/scheduling/placement.ts";
-import { copyId, sizeIn, temporaryLabels, temporaryName } from "../claims.ts";
+import { copyId, shrinks, sizeIn, temporaryLabels, temporaryName } from "../claims.ts";
 import type { ClaimMove, Copy, Draft } from "../journal.ts";
 import { commandFor, copyScript } from "./script.ts";
 
@@ -89,11 +89,10 @@ export function hasFlag({ spec }: Pod, flag: Flag): boolean {
 }
 
 function environmentOf(draft: Draft, move: ClaimMove, copy: Copy): Container["env"] {
-  const sizeBytes = bytesOf(sizeIn(move.after.spec));
   const variables = {
     MOVE_ID: copyId(draft, move),
     // Many volumes are folders that enforce no size.
-    MAX_BYTES: sizeBytes < bytesOf(sizeIn(move.before.spec)) ? `${sizeBytes}` : "",
+    MAX_BYTES: shrinks(move) ? `${bytesOf(sizeIn(move.after.spec))}` : "",
     IS_RETRY: copy.hasStarted ? "yes" : "",
     IS_PROVISIONED: copy.isProvisioned ? "yes" : "",
     // The kubelet would take $(NAME) and $$ as its own.

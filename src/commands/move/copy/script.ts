@@ -9,7 +9,7 @@
  * and nothing is ever removed from a target without that marker.
  *
  * The copy is flushed before it is compared, and dropped from the node's cache, so that what is
- * compared is what the disk holds. Each file takes a process, so small ones are left in the cache.
+ * compared is what the disk holds. Only a privileged pod could drop the inodes too.
  */
 const common = String.raw`
 set -uo pipefail
@@ -44,7 +44,8 @@ send() {
   done
 }
 
-uncache() { dd if="$1" iflag=nocache count=0 status=none; }
+# Of each file that its input names.
+uncache() { xargs -0r -P4 -I{} dd if={} iflag=nocache count=0 status=none; }
 
 digest() { contents "$@" | b2sum; }
 
@@ -90,14 +91,9 @@ attribute_names() {
     sed -n 's/[[*?\\]/\\&/g; s/^  x: [0-9]* //p' | sort -u
 }
 
-uncache_files() {
-  local file
-  find /target -type f -size +1M -print0 | while IFS= read -rd '' file; do uncache "$file"; done
-}
-
 # File systems list a file's attributes in different orders, so the second try takes one at a time.
 is_copy() {
-  uncache_files
+  find /target -type f ! -empty -print0 | uncache
   is_same all && return
   local names name
   names=$(ask attribute_names "") && [[ $names && $names == "$(attribute_names /target)" ]] || return
@@ -171,7 +167,7 @@ rest() { dd if="$1" bs=4M skip=4096 iflag=skip_bytes status=none; }
 has_marker() { start "$1" | grep -aF "$own" >/dev/null; }
 write_start() { dd of=/target bs=4096 count=1 iflag=fullblock conv=sync,notrunc,fsync status=none; }
 
-is_copy() { sync /target || return; uncache /target; is_same "$1"; }
+is_copy() { sync /target || return; printf /target | uncache; is_same "$1"; }
 
 copy_blocks() {
   ask rest "" | dd of=/target bs=1M seek=4096 iflag=fullblock oflag=seek_bytes conv="$1" status=none &&

@@ -65,8 +65,9 @@ function holdNewVolume(observed: ObservedMove, move: ClaimMove): Steps {
   return volume?.metadata.name === newVolume ? retain(volume, observed.journal) : [];
 }
 
-const disturbed = (what: string): Steps =>
-  stop(blocker("copy-failed", `${what} during the copy`, "run the command again"));
+function failCopy(what: string): Steps {
+  return stop(blocker("copy-failed", `${what} during the copy`, "run the command again"));
+}
 
 /** Comes before any workload is stopped, so a class that cannot provision costs no downtime if it binds at once. */
 export function prepareTarget(
@@ -87,11 +88,11 @@ export function prepareTarget(
     () => holdNewVolume(observed, move),
     () => copy.failure && stop(copy.failure),
     () => failure && recordCopy(move, { failure }),
-    () => Boolean(isLost) && disturbed("someone deleted the new volume or its claim"),
+    () => Boolean(isLost) && failCopy("someone deleted the new volume or its claim"),
     () =>
       isCopying(move) &&
       !isFenced &&
-      disturbed("someone took the old volume from its temporary claim"),
+      failCopy("someone took the old volume from its temporary claim"),
     () => !claim && create(wanted),
     () =>
       !copy.waitsForPod &&
