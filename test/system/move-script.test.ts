@@ -179,7 +179,7 @@ test.for([
   "%s is flushed, and then read from the disk and not from the cache",
   async ([, mode, where], context) => {
     await need(context, "loop devices");
-    const { ways, folder } = await volumes(`printf NEEDLE | dd ${where} bs=1M conv=notrunc`    );
+    const { ways, folder } = await volumes(`printf NEEDLE | dd ${where} bs=1M conv=notrunc`);
     writeFileSync(join(folder, "sync"), LOSSY_SYNC, { mode: 0o755 });
     const mounts = `${ON_DISK[mode]}; mkdir lossy; cp ../sync lossy; PATH=/lossy:$PATH`;
     expect(await ways["one pod"]({ mode, mounts })).toMatch(/^copy-failed: the copy differs/);

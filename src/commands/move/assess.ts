@@ -16,7 +16,7 @@ import {
   claimsOfTemplate,
   templateChange,
 } from "./choose.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { switchRefusals } from "./dry-run.ts";
 import { type ClaimForm, type ClaimMove, type Draft, isReplaced } from "./journal.ts";
 import { notesFor, notesOnUnchanged } from "./notes.ts";
@@ -85,11 +85,11 @@ export function distinctBlockers(blockers: readonly Blocker[]): Blocker[] {
 
 export async function assessNew(
   session: MoveSession,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
   target: MoveTarget,
 ): Promise<MoveProposal> {
   const { reader, options } = session;
-  const { view } = surroundings;
+  const { view } = cluster;
   const { request } = options;
   if (!asksForChange(request))
     throw new UsageError(
@@ -98,7 +98,7 @@ export async function assessNew(
     );
   const set = await readSet(reader, target);
   if (target.kind === "StatefulSet" && !set) throw notFound(target);
-  const choice = { ...surroundings, options, target, set };
+  const choice = { ...cluster, options, target, set };
   const blockers = set && isDeleting(set) ? [terminating(set)] : [];
   const moves: ClaimMove[] = [];
   const changed: (Claim | Volume)[] = [];

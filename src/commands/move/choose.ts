@@ -33,14 +33,13 @@ import {
   withBetaClass,
   withSize,
 } from "./claims.ts";
-import { differsByNode, nodesFor, nodesReaching, type Surroundings } from "./copy/nodes.ts";
+import { differsByNode, nodesFor, nodesReaching, type ClusterContext } from "./copy/nodes.ts";
 import { basePodSpec } from "./copy/pod.ts";
 import type { ClaimForm, ClaimMove, Copy, Draft } from "./journal.ts";
 import { asksForChange, type MoveOptions, type MoveRequest, type MoveTarget } from "./request.ts";
 import { asksForSameStorage } from "./workloads.ts";
 
-/** The view also has the classes, the volumes, and what is in the namespaces that are involved. */
-export interface Choice extends Surroundings {
+export interface Choice extends ClusterContext {
   readonly options: MoveOptions;
   readonly target: MoveTarget;
   readonly set: StatefulSet | undefined;
@@ -67,7 +66,7 @@ export function chosenTemplate(set: StatefulSet, request: MoveRequest): ClaimTem
 
 /** Every claim that a template has made, whatever the number of replicas is now. */
 export function claimsOfTemplate(
-  { view }: Surroundings,
+  { view }: ClusterContext,
   set: StatefulSet,
   template: ClaimTemplate,
 ): Claim[] {

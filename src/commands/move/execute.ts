@@ -39,13 +39,13 @@ export interface MoveResult {
   readonly left?: ObservedMove;
 }
 
-function applySteps({ surroundings, signal }: WritingSession, observed: ObservedMove): Steps {
+function applySteps({ cluster, signal }: WritingSession, observed: ObservedMove): Steps {
   const { journal } = observed;
   switch (journal.state) {
     case "preparing":
       return signal.aborted
         ? stop(unfinished(journal, "you interrupted it; a copy pod that has started goes on"))
-        : prepare(observed, surroundings);
+        : prepare(observed, cluster);
     case "switching":
       return switchOver(observed);
     case "moved":
@@ -112,7 +112,7 @@ function wasCommitted(end: ObservedMove): boolean {
 
 /** The question, and the moves before this one, may have taken hours. */
 async function haveClaimsChanged(
-  { reader, surroundings }: WritingSession,
+  { reader, cluster }: WritingSession,
   { target, claims }: Draft,
 ): Promise<boolean> {
   const groupOf = (id: string) => (target.kind === "StatefulSet" ? withoutOrdinal(id) : id);
@@ -124,7 +124,7 @@ async function haveClaimsChanged(
         .map(({ metadata, spec }) => [metadata.uid, spec]),
     );
   const now = await cachedLists(reader)(["PersistentVolumeClaim"], target.namespace);
-  return !isDeepStrictEqual(concerned(surroundings.view), concerned(now));
+  return !isDeepStrictEqual(concerned(cluster.view), concerned(now));
 }
 
 /** Another run may have begun the same move, and this one then joins it. */

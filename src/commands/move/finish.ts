@@ -9,7 +9,14 @@ import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { removalCommand } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { isBoundTo, mayBeUsed, outdatedClaims, place, reserve, type Side } from "./binding.ts";
-import { growsInPlace, hasSameModes, idOfForm, isWritableAtFirst, REQUEUE, sizeIn } from "./claims.ts";
+import {
+  growsInPlace,
+  hasSameModes,
+  idOfForm,
+  isWritableAtFirst,
+  REQUEUE,
+  sizeIn,
+} from "./claims.ts";
 import { removeTemporary } from "./copy/steps.ts";
 import { type ClaimMove, isRenamed, isReplaced, type Journal, markOf } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";

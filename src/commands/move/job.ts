@@ -11,7 +11,7 @@ import { configMaps } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { type Round, type RunResult, runRounds } from "../journalled/rounds.ts";
 import { startWorkload } from "../journalled/workloads.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { relay } from "./copy/relay.ts";
 import { type Journal, type JournalData, journals, markOf } from "./journal.ts";
 import { claimAt, type ObservedMove, observe, readObjects } from "./observe.ts";
@@ -22,7 +22,7 @@ import { type MoveStep, type Steps, send } from "./steps.ts";
 export interface WritingSession extends MoveSession {
   readonly transport: Transport;
   readonly writer: Client;
-  readonly surroundings: Surroundings;
+  readonly cluster: ClusterContext;
   readonly signal: AbortSignal;
 }
 

@@ -377,7 +377,12 @@ test.each([
 });
 
 describe.concurrent("apply does not begin if, while it asks or moves others,", () => {
-  const disk = volume("disk", { className: "small", driver: DRIVER, size: "5Gi", policy: "Retain" });
+  const disk = volume("disk", {
+    className: "small",
+    driver: DRIVER,
+    size: "5Gi",
+    policy: "Retain",
+  });
 
   test.each([
     [
@@ -397,7 +402,9 @@ describe.concurrent("apply does not begin if, while it asks or moves others,", (
       await change(world);
       before = [world.all("persistentvolumes"), world.all("persistentvolumeclaims")];
     };
-    expect((await world.run("apply", target, { ...COPY, onConfirm })).codes).toEqual(["not-started"]);
+    expect((await world.run("apply", target, { ...COPY, onConfirm })).codes).toEqual([
+      "not-started",
+    ]);
     expect([world.all("persistentvolumes"), world.all("persistentvolumeclaims")]).toEqual(before);
     world.expectTidy();
   });

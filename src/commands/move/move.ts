@@ -5,7 +5,7 @@ import { type Hooks, openSession, type Verb } from "../journalled/session.ts";
 import { execute, type MoveResult } from "./execute.ts";
 import { observe } from "./observe.ts";
 import { type MoveProposal, willRun } from "./proposal.ts";
-import { unreadable, propose, readSurroundings } from "./propose.ts";
+import { unreadable, propose, readClusterContext } from "./propose.ts";
 import {
   finalEntry,
   type MoveEntry,
@@ -20,9 +20,9 @@ import { type SelectedTarget, selectTargets } from "./select.ts";
 async function statusOf(session: MoveSession, selected: SelectedTarget): Promise<MoveEntry> {
   const observed = selected.journal && (await observe(session.reader, selected.journal));
   if (observed) return statusEntry(observed);
-  const surroundings = await readSurroundings(session, [selected]);
+  const cluster = await readClusterContext(session, [selected]);
   return proposedEntry(
-    await assessWithoutJournal(session, surroundings, "commit", selected.target),
+    await assessWithoutJournal(session, cluster, "commit", selected.target),
     "commit",
   );
 }
@@ -42,16 +42,16 @@ export async function move(
   const goal = command === "plan" ? "apply" : command;
   const previewOf = (all: readonly MoveProposal[]) =>
     reportOf(all.map((each) => proposedEntry(each, goal)));
-  const surroundings = await readSurroundings(session, selected).catch((error: unknown) =>
+  const cluster = await readClusterContext(session, selected).catch((error: unknown) =>
     selected.map((each) => unreadable(error, each)),
   );
-  if (Array.isArray(surroundings)) return previewOf(surroundings);
-  const proposals = await propose(session, surroundings, goal, selected);
+  if (Array.isArray(cluster)) return previewOf(cluster);
+  const proposals = await propose(session, cluster, goal, selected);
   const runnable = proposals.filter(willRun);
   progress.stop();
   if (command === "plan" || runnable.length === 0) return previewOf(proposals);
   const signal = await confirm(previewOf(proposals), runnable.length);
-  const writing = { ...session, transport, writer: new Client(transport), surroundings, signal };
+  const writing = { ...session, transport, writer: new Client(transport), cluster, signal };
   const results = new Map<MoveProposal, MoveResult>();
   let hasFailed = false;
   for (const proposal of runnable) {

@@ -44,7 +44,10 @@ export function newVolumeOf({ view }: ObservedMove, { copy }: ClaimMove): Volume
   return view.get("PersistentVolume", copy?.newVolume ?? "");
 }
 
-export async function readSet(reader: Reader, target: MoveTarget): Promise<StatefulSet | undefined> {
+export async function readSet(
+  reader: Reader,
+  target: MoveTarget,
+): Promise<StatefulSet | undefined> {
   return target.kind === "StatefulSet" ? reader.get(resourceOf(target.kind), target) : undefined;
 }
 

@@ -5,7 +5,7 @@ import { blocker } from "../journalled/blocker.ts";
 import { untilUnused } from "./binding.ts";
 import { idOfForm } from "./claims.ts";
 import { copySteps, fence, isCopying, prepareTarget } from "./copy/steps.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { type ClaimMove, isReplaced, type JournalData, needsRetain } from "./journal.ts";
 import { claimAt, type ObservedMove, oldVolumeOf } from "./observe.ts";
 import { firstOf, record, type Steps, stop } from "./steps.ts";
@@ -36,7 +36,7 @@ function untilAllUnused(observed: ObservedMove): Steps {
   });
 }
 
-export function prepare(observed: ObservedMove, surroundings: Surroundings): Steps {
+export function prepare(observed: ObservedMove, cluster: ClusterContext): Steps {
   const { claims } = observed.journal;
   const toCopy = claims
     .filter((move) => move.copy && !move.copy.isVerified)
@@ -44,11 +44,11 @@ export function prepare(observed: ObservedMove, surroundings: Surroundings): Ste
     .slice(0, PARALLEL_COPIES);
   return firstOf(
     () => claims.flatMap((move) => holdOldVolume(observed, move)),
-    () => claims.flatMap((move) => prepareTarget(observed, move, surroundings)),
+    () => claims.flatMap((move) => prepareTarget(observed, move, cluster)),
     () => stopWorkloads(observed),
     () => untilAllUnused(observed),
     () => claims.flatMap((move) => fence(observed, move)),
-    () => toCopy.flatMap((move) => copySteps(observed, move, surroundings)),
+    () => toCopy.flatMap((move) => copySteps(observed, move, cluster)),
     () => record({ state: "switching" }),
   );
 }

@@ -8,7 +8,7 @@ import { accessCheck, cannotRead, withMissingRights } from "../journalled/rights
 import type { Goal } from "../journalled/session.ts";
 import { assessNew } from "./assess.ts";
 import { idOfForm } from "./claims.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { observe } from "./observe.ts";
 import { type MoveProposal, proposalFor } from "./proposal.ts";
 import { type MoveSession, targetWord } from "./request.ts";
@@ -20,10 +20,10 @@ import { simulate } from "./simulate.ts";
 const clusterKinds = [...nodeKinds, "CSIDriver", "StorageClass", "PersistentVolume"] as const;
 const namespacedKinds = ["PersistentVolumeClaim", "Pod", "ResourceQuota", "LimitRange"] as const;
 
-export async function readSurroundings(
+export async function readClusterContext(
   { reader, options, release }: MoveSession,
   selected: readonly SelectedTarget[],
-): Promise<Surroundings> {
+): Promise<ClusterContext> {
   const namespaces = new Set([
     ...selected.map(({ target }) => target.namespace),
     ...[options.request.to?.namespace ?? []].flat(),
@@ -44,7 +44,7 @@ export function unreadable(error: unknown, { target }: SelectedTarget): MoveProp
 
 async function assess(
   session: MoveSession,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
   goal: Goal,
   { target, journal }: SelectedTarget,
 ): Promise<MoveProposal> {
@@ -52,14 +52,14 @@ async function assess(
   if (observed) return assessJournalled(session, goal, observed);
   if (goal !== "apply") {
     // Another run may have finished since the volumes were read.
-    const current = journal ? await readSurroundings(session, [{ target, journal }]) : surroundings;
+    const current = journal ? await readClusterContext(session, [{ target, journal }]) : cluster;
     return assessWithoutJournal(session, current, goal, target);
   }
   // What another run has begun meanwhile looks like a fault, or like a missing claim.
   const again = await selectTarget(session, target);
   return again.journal
-    ? assess(session, surroundings, goal, again)
-    : assessNew(session, surroundings, target);
+    ? assess(session, cluster, goal, again)
+    : assessNew(session, cluster, target);
 }
 
 function checkDistinct(proposals: readonly MoveProposal[]): void {
@@ -80,7 +80,7 @@ function checkDistinct(proposals: readonly MoveProposal[]): void {
 /** What a command would do with each target. It changes nothing. */
 export async function propose(
   session: MoveSession,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
   goal: Goal,
   selected: readonly SelectedTarget[],
 ): Promise<MoveProposal[]> {
@@ -88,15 +88,13 @@ export async function propose(
   for (const each of selected) {
     session.progress.show(`Checking ${targetWord(each.target)}`);
     assessed.push(
-      await assess(session, surroundings, goal, each).catch((error: unknown) =>
-        unreadable(error, each),
-      ),
+      await assess(session, cluster, goal, each).catch((error: unknown) => unreadable(error, each)),
     );
   }
   if (goal === "apply") checkDistinct(assessed);
   const check = accessCheck(session, "move");
   return Promise.all(
-    (await simulate(surroundings, assessed)).map(async (proposal) => {
+    (await simulate(cluster, assessed)).map(async (proposal) => {
       const missing = proposal.draft
         ? await check(await neededRights(session, goal, proposal))
         : [];

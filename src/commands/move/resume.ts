@@ -14,7 +14,7 @@ import { distinctBlockers, notFound } from "./assess.ts";
 import { claimExists, outdatedClaims, takenByOther } from "./binding.ts";
 import { reconcilerBlockers, usersToStop } from "./checks.ts";
 import { claimsOfTemplate } from "./choose.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { commitRefusals, switchRefusals } from "./dry-run.ts";
 import { commitBlockers } from "./finish.ts";
 import { isRenamed, isReplaced, type Journal } from "./journal.ts";
@@ -133,16 +133,16 @@ function journalLost(volume: Volume): Blocker {
 /** Only the volumes still show whether there was a move, and whether it was committed. */
 export async function assessWithoutJournal(
   session: MoveSession,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
   goal: Goal,
   target: MoveTarget,
 ): Promise<MoveProposal> {
-  const { view } = surroundings;
+  const { view } = cluster;
   const set = await readSet(session.reader, target);
   const claims =
     target.kind === "StatefulSet"
       ? set?.spec.volumeClaimTemplates?.flatMap((template) =>
-          claimsOfTemplate(surroundings, set, template),
+          claimsOfTemplate(cluster, set, template),
         )
       : [claimAt(view, target) ?? []].flat();
   const renamed = [...view.list("PersistentVolume")].filter(

@@ -8,7 +8,7 @@ import { claimOf, usersOf } from "../../rules/indexes.ts";
 import type { Blocker } from "../journalled/blocker.ts";
 import { failuresIn } from "../journalled/simulation.ts";
 import { idOfForm, sourceClaim, targetClaim, userClaim } from "./claims.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { copyPod, type PodRole } from "./copy/pod.ts";
 import { targetBlocker } from "./copy/steps.ts";
 import { asClaim, type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
@@ -41,7 +41,7 @@ const kinds = [
 
 /** The cluster without its pods, and without the objects that `apply` replaces or that are `gone`. */
 async function runSimulation(
-  { view, nodes, release }: Surroundings,
+  { view, nodes, release }: ClusterContext,
   state: readonly KubeObject[],
   apply: readonly KubeObject[],
   gone: readonly Key[] = [],
@@ -89,21 +89,17 @@ function copyObjects({ draft, move }: Trial): KubeObject[] {
   return [targetClaim(draft, move, copy), source, ...pods];
 }
 
-async function tryCopies(surroundings: Surroundings, trials: readonly Trial[]): Promise<void> {
-  const { view } = surroundings;
+async function tryCopies(cluster: ClusterContext, trials: readonly Trial[]): Promise<void> {
+  const { view } = cluster;
   const copies = trials.flatMap((trial) =>
     trial.move.copy ? { trial, copy: trial.move.copy } : [],
   );
   if (copies.length === 0) return;
-  const oldOf = ({ move }: Trial) => oldVolumeOf(surroundings, move) as Volume;
+  const oldOf = ({ move }: Trial) => oldVolumeOf(cluster, move) as Volume;
   const fenced = copies.map(({ trial, copy }) =>
     reservedFor(oldOf(trial), sourceClaim(trial.draft, trial.move, copy)),
   );
-  const { objects, failureOf } = await runSimulation(
-    surroundings,
-    fenced,
-    trials.flatMap(copyObjects),
-  );
+  const { objects, failureOf } = await runSimulation(cluster, fenced, trials.flatMap(copyObjects));
   for (const { trial, copy } of copies) {
     const id = idOf(targetClaim(trial.draft, trial.move, copy));
     const volume = objects.find(
@@ -112,7 +108,7 @@ async function tryCopies(surroundings: Surroundings, trials: readonly Trial[]): 
     const isStatic = volume && view.get("PersistentVolume", volume.metadata.name);
     trial.newVolume = volume;
     trial.failure =
-      (isStatic && targetBlocker(oldOf(trial), volume, copy, surroundings)) ||
+      (isStatic && targetBlocker(oldOf(trial), volume, copy, cluster)) ||
       failureOf(copyObjects(trial));
   }
 }
@@ -133,7 +129,7 @@ function restarted({ apiVersion, kind, metadata: { namespace, name }, spec }: Po
 }
 
 /** With --zone, the pods' manifests may be about to change too, so only their volumes are compared. */
-function endObjects({ view }: Surroundings, { draft, move, newVolume }: Trial): KubeObject[] {
+function endObjects({ view }: ClusterContext, { draft, move, newVolume }: Trial): KubeObject[] {
   if (move.way === "grow") return [asClaim(move.after)];
   if (!isReplaced(move) || (move.copy && !newVolume)) return [];
   const copy = move.copy && { ...move.copy, newVolume: newVolume?.metadata.name };
@@ -143,31 +139,32 @@ function endObjects({ view }: Surroundings, { draft, move, newVolume }: Trial): 
     spec: { ...pod.spec, nodeSelector: undefined, affinity: undefined },
   }));
   // The simulation has no workloads, and would take the claim's owners as gone.
-  const claim = userClaim(draft, { ...move, copy, metadata: { ...move.metadata, ownerReferences: [] } }, "after");
+  const claim = userClaim(
+    draft,
+    { ...move, copy, metadata: { ...move.metadata, ownerReferences: [] } },
+    "after",
+  );
   return [claim, ...(draft.request.zone ? freed : pods)];
 }
 
-async function tryEnd(surroundings: Surroundings, trials: readonly Trial[]): Promise<void> {
+async function tryEnd(cluster: ClusterContext, trials: readonly Trial[]): Promise<void> {
   const replaced = trials.filter(
     ({ move, newVolume }) => isReplaced(move) && (newVolume || !move.copy),
   );
   const volumes = replaced.map(({ move, newVolume }) =>
-    reservedFor(newVolume ?? (oldVolumeOf(surroundings, move) as Volume), asClaim(move.after)),
+    reservedFor(newVolume ?? (oldVolumeOf(cluster, move) as Volume), asClaim(move.after)),
   );
   const gone = replaced.flatMap(({ move }) => [
     keyOf(asClaim(move.before)),
     keyFor("PersistentVolume", move.volume),
   ]);
   const apply = new Map(
-    trials.flatMap((trial) => endObjects(surroundings, trial)).map((each) => [keyOf(each), each]),
+    trials.flatMap((trial) => endObjects(cluster, trial)).map((each) => [keyOf(each), each]),
   );
-  const { failureOf } = await runSimulation(surroundings, volumes, [...apply.values()], gone);
+  const { failureOf } = await runSimulation(cluster, volumes, [...apply.values()], gone);
   // A volume that stays is no worse off for its faults than it is now.
   for (const trial of trials)
-    trial.failure = failureOf(
-      endObjects(surroundings, trial),
-      trial.move.copy ? undefined : "rejected",
-    );
+    trial.failure = failureOf(endObjects(cluster, trial), trial.move.copy ? undefined : "rejected");
 }
 
 function setRelayed(trial: Trial, isRelayed: boolean): void {
@@ -176,7 +173,7 @@ function setRelayed(trial: Trial, isRelayed: boolean): void {
 
 /** Adds blockers, and has two pods make a copy for which the scheduler finds no one node. */
 export async function simulate(
-  surroundings: Surroundings,
+  cluster: ClusterContext,
   proposals: readonly MoveProposal[],
 ): Promise<MoveProposal[]> {
   const trials: Trial[] = proposals
@@ -188,15 +185,14 @@ export async function simulate(
         move,
       })),
     );
-  await tryCopies(surroundings, trials);
+  await tryCopies(cluster, trials);
   const unplaced = trials.filter(
     ({ failure, move }) => failure?.code === "rehearsal-failed" && !move.copy?.isRelayed,
   );
   for (const trial of unplaced) setRelayed(trial, true);
-  if (unplaced.length > 0) await tryCopies(surroundings, trials);
+  if (unplaced.length > 0) await tryCopies(cluster, trials);
   for (const trial of unplaced) if (trial.failure) setRelayed(trial, false);
-  if (trials.length > 0 && !trials.some(({ failure }) => failure))
-    await tryEnd(surroundings, trials);
+  if (trials.length > 0 && !trials.some(({ failure }) => failure)) await tryEnd(cluster, trials);
   return proposals.map((proposal) => {
     const own = trials.filter((trial) => trial.proposal === proposal);
     if (!own[0]) return proposal;

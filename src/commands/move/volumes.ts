@@ -10,7 +10,7 @@ import { reachesNode } from "../../rules/binding/fit.ts";
 import { csiViewOf, uniqueVolumeName } from "../../rules/csi-volume.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { MOVE_MARK, unfinishedWork } from "../journalled/marks.ts";
-import type { Surroundings } from "./copy/nodes.ts";
+import type { ClusterContext } from "./copy/nodes.ts";
 import { type Draft, type Journal, markOf } from "./journal.ts";
 import { patch, type Steps, stop } from "./steps.ts";
 
@@ -88,7 +88,7 @@ function nodePathOf({ local, hostPath }: VolumeSpec): string | undefined {
 }
 
 /** What the objects show. The copy pod also looks at the storage itself. */
-function sharesStorage(a: Volume, b: Volume, { nodes, release }: Surroundings): boolean {
+function sharesStorage(a: Volume, b: Volume, { nodes, release }: ClusterContext): boolean {
   const [pathA, pathB] = [nodePathOf(a.spec), nodePathOf(b.spec)];
   if (pathA && pathB)
     return (
@@ -107,9 +107,9 @@ export const REPLACE_TARGET = "give the class a volume that is empty and has sto
 export function sharedStorage(
   old: Volume,
   target: Volume,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
 ): Blocker | undefined {
-  if (!sharesStorage(old, target, surroundings)) return undefined;
+  if (!sharesStorage(old, target, cluster)) return undefined;
   const message = `${describe(target)} shares its storage with ${describe(old)}`;
   return blocker("shared-storage", message, REPLACE_TARGET);
 }

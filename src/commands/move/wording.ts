@@ -59,10 +59,12 @@ export function applySteps(draft: Draft, proposal: MoveProposal): string[] {
         `copy claim ${idOfForm(before)} to a new volume (${describeStorage(after.spec, request.zone)}), and verify the copy${copy.isRelayed ? "; no node reaches both volumes, so the data passes through this machine" : ""}`,
     ),
     claims.map(switchLine),
-    claims.filter(growsInPlace).map(
-      ({ before, after }) =>
-        `grow claim ${idOfForm(after)} in place, from ${sizeIn(before.spec)} to ${sizeIn(after.spec)}`,
-    ),
+    claims
+      .filter(growsInPlace)
+      .map(
+        ({ before, after }) =>
+          `grow claim ${idOfForm(after)} in place, from ${sizeIn(before.spec)} to ${sizeIn(after.spec)}`,
+      ),
     template &&
       `delete ${describeKey(targetKey(target))}, leaving its pods and claims, and create it with the new template`,
     workloads && !claims.some(isRenamed) && `start ${workloads}`,

@@ -16,7 +16,7 @@ import type { ClaimMove, Copy } from "../journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "../observe.ts";
 import { create, firstOf, recordCopy, remove, type Steps, stop, waitFor } from "../steps.ts";
 import { REPLACE_TARGET, retain, sharedStorage, wasProvisionedFor } from "../volumes.ts";
-import { nodesFor, type Surroundings } from "./nodes.ts";
+import { nodesFor, type ClusterContext } from "./nodes.ts";
 import { CONTAINER, copyPod, hasFlag, isFirstAndPending, type PodRole } from "./pod.ts";
 
 function temporaryClaim(
@@ -40,20 +40,20 @@ export function targetBlocker(
   old: Volume,
   target: Volume,
   copy: Copy,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
 ): Blocker | undefined {
   if (volumeModeOf(old) === "Block" && capacityBytes(target) < capacityBytes(old)) {
     const message = `a block device of ${capacityOf(old)} cannot be copied to one of ${capacityOf(target)}`;
     return blocker("does-not-fit", message, `ask for at least ${capacityOf(old)}`);
   }
   const isUnreachable =
-    surroundings.nodes.length > 0 && nodesFor(copy.pod, [target], surroundings).length === 0;
+    cluster.nodes.length > 0 && nodesFor(copy.pod, [target], cluster).length === 0;
   const unreachable = blocker(
     "no-node",
     `the new ${describe(target)} is not where the claim's pods are to run`,
     "use a class that has volumeBindingMode: WaitForFirstConsumer",
   );
-  return sharedStorage(old, target, surroundings) ?? (isUnreachable ? unreachable : undefined);
+  return sharedStorage(old, target, cluster) ?? (isUnreachable ? unreachable : undefined);
 }
 
 /** Whichever volume the temporary claim has got is recorded and made Retain, as it may hold someone's data. */
@@ -73,7 +73,7 @@ function failCopy(what: string): Steps {
 export function prepareTarget(
   observed: ObservedMove,
   move: ClaimMove,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
 ): Steps {
   const { copy } = move;
   if (!copy) return [];
@@ -81,7 +81,7 @@ export function prepareTarget(
   const claim = temporaryClaim(observed, move, "target");
   const [old, volume] = [oldVolumeOf(observed, move), newVolumeOf(observed, move)];
   const failure =
-    old && volume && !copy.isVerified ? targetBlocker(old, volume, copy, surroundings) : undefined;
+    old && volume && !copy.isVerified ? targetBlocker(old, volume, copy, cluster) : undefined;
   const isFenced = isBoundTo(old, temporaryClaim(observed, move, "source"));
   const isLost = copy.newVolume && (!claim || isDeleting(claim) || !volume || isDeleting(volume));
   return firstOf(
@@ -172,19 +172,15 @@ function isRelayed(
   observed: ObservedMove,
   move: ClaimMove,
   copy: Copy,
-  surroundings: Surroundings,
+  cluster: ClusterContext,
 ): boolean {
   const [old, volume] = [oldVolumeOf(observed, move), newVolumeOf(observed, move)];
-  if (!old || !volume || surroundings.nodes.length === 0) return copy.isRelayed;
-  return nodesFor(copy.pod, [old, volume], surroundings).length === 0;
+  if (!old || !volume || cluster.nodes.length === 0) return copy.isRelayed;
+  return nodesFor(copy.pod, [old, volume], cluster).length === 0;
 }
 
 /** For a claim whose old volume is fenced. */
-export function copySteps(
-  observed: ObservedMove,
-  move: ClaimMove,
-  surroundings: Surroundings,
-): Steps {
+export function copySteps(observed: ObservedMove, move: ClaimMove, cluster: ClusterContext): Steps {
   const { journal } = observed;
   const copy = move.copy as Copy;
   // Only the volume itself shows this: one with data may have become free since the move began.
@@ -193,7 +189,7 @@ export function copySteps(
   const writer = podOf(observed, move, "copy") ?? receiver;
   const copying = { kind: "wait", text: `Copying claim ${idOfForm(move.before)}` } as const;
   if (!writer) {
-    const role = isRelayed(observed, move, copy, surroundings) ? "receive" : "copy";
+    const role = isRelayed(observed, move, copy, cluster) ? "receive" : "copy";
     const started = { ...move, copy: { ...copy, hasStarted: true } };
     const pod = copyPod(journal, move, { ...copy, isProvisioned }, role);
     return [{ kind: "start-copy", move: copy.hasStarted ? undefined : started, pod }];
