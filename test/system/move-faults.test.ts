@@ -112,6 +112,25 @@ test(
         await renameAndBack(await addApp("local-name", { className: "local-name" }));
       },
 
+      async "one claim of a set is copied, and the set is created again while the claim is missing"() {
+        const app = await addApp("owner", { replicas: 1 });
+        const { apiVersion, kind, spec } = await get("-n", "owner", "sts/app");
+        const words = "pvc/owner/data-app-0 --stop-workloads";
+        const isThere = async () =>
+          (await get("-n", "owner", "pvc")).items.some(
+            ({ metadata }) => metadata.name === "data-app-0" && !metadata.deletionTimestamp,
+          );
+        while (await isThere())
+          expect(await rig.move(`apply ${words} --size 16Mi`, 1)).toBeUndefined();
+        await app.kubectl("delete", "sts/app", "--cascade=orphan");
+        const metadata = { namespace: "owner", name: "app" };
+        await apply({ apiVersion, kind, metadata, spec: { ...spec, replicas: 0 } });
+        expect(await rig.move(`rollback ${words}`)).toMatchObject({ exit: 0 });
+        await app.kubectl("scale", "sts/app", "--replicas=1");
+        expect(await app.volumeOf()).toBe(app.oldVolume);
+        await app.expectIntact();
+      },
+
       async "an admission policy blocks the plan, and a plan deletes nothing"() {
         const app = await addApp("admission", { replicas: 1 });
         expect((await app.plan("--class images")).status).toBe("ready");

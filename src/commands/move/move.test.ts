@@ -370,7 +370,9 @@ test.each([
   }
   // The garbage collector is slower than the rollback, which restores both volumes' Delete.
   const created = [];
-  world.refuse = ({ metadata }, verb) => void (verb === "create" && created.push(metadata));
+  world.refuse = ({ metadata }, verb) => {
+    if (verb === "create") created.push(metadata);
+  };
   expect((await world.run("rollback", "pvc/data-db-0")).codes).toEqual([]);
   expect(created.map((each) => each.ownerReferences?.map(({ name }) => name))).toEqual([owners]);
   expect([world.contents(), world.dangers]).toEqual([{ "data-db-0": "data-db-0" }, []]);
