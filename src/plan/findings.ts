@@ -1,7 +1,7 @@
 // A plan's findings: those that only the change shows, and then those of the cluster that it leaves.
 import { strandedByRelease } from "../findings/data-abandoned/by-release.ts";
-import { leftByClient } from "../findings/data-abandoned/by-client.ts";
-import { leftByResource } from "../findings/data-abandoned/by-resource.ts";
+import { leftByClient } from "../findings/data-abandoned/clients.ts";
+import { leftByResource } from "../findings/data-abandoned/resources.ts";
 import { abandonedData } from "../findings/data-abandoned/index.ts";
 import { dataDeleted, releasedVolumeDeleted } from "../findings/data-deleted/index.ts";
 import { deletedSnapshot } from "../findings/data-deleted/snapshots.ts";

@@ -3,7 +3,7 @@ import { groupOf, type TypeMeta } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { View } from "../../model/view.ts";
 import type { Forcing, Mark } from "../deployers/rules.ts";
-import { type Fields, type Read, readFields } from "../operators/fields.ts";
+import { type FieldTypes, type Read, readFields } from "../operators/fields.ts";
 
 export interface ResourceKind {
   readonly group: string;
@@ -90,7 +90,7 @@ export interface AppRules<App extends KubeObject = KubeObject> {
 export type WithFields<F> = KubeObject & Read<F>;
 
 /** The listed fields. If one has the wrong type none is kept, so that nothing is concluded from them. */
-export function fieldsIn(object: KubeObject, fields: Fields): object {
+export function fieldsIn(object: KubeObject, fields: FieldTypes): object {
   const wrong: string[] = [];
   const read = readFields(object, fields, "", wrong) as object;
   return wrong.length > 0 ? {} : read;

@@ -13,7 +13,8 @@ interface Values {
 }
 
 /** A value's type, a list of one type, or an object. */
-export type Fields = keyof Values | readonly [Fields] | { readonly [name: string]: Fields };
+export type FieldTypes =
+  keyof Values | readonly [FieldTypes] | { readonly [name: string]: FieldTypes };
 
 /** What `readFields` gives for these fields. */
 export type Read<F> = F extends keyof Values
@@ -34,7 +35,12 @@ const tests: Readonly<Record<keyof Values, (value: unknown) => boolean>> = {
 };
 
 /** Copies the listed fields. One of the wrong type loses its value but stays wrong, and `wrong` gets its path. */
-export function readFields(value: unknown, fields: Fields, path: string, wrong: string[]): unknown {
+export function readFields(
+  value: unknown,
+  fields: FieldTypes,
+  path: string,
+  wrong: string[],
+): unknown {
   if (value === undefined || value === null || (value === "" && fields === "size"))
     return undefined;
   if (typeof fields === "string") {

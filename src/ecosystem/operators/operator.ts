@@ -1,7 +1,7 @@
 // What an operator's file says: the claims that a custom resource makes, and what a change does to them.
 import type { Claim, KubeObject, Labels, Pod, StorageClass } from "../../model/objects.ts";
 import { MAX_REPLICAS } from "../../rules/workloads/rollout.ts";
-import type { claimSpec, Fields, Read } from "./fields.ts";
+import type { claimSpec, FieldTypes, Read } from "./fields.ts";
 
 /** What becomes of a claim that its resource no longer asks for. */
 export interface ClaimFate {
@@ -93,9 +93,9 @@ export interface ClaimGroup {
 }
 
 /** A custom resource, cut down to the fields that its operator's file lists. */
-export type Resource<F = { spec: object }> = KubeObject & Read<F>;
+export type OperatorResource<F = { spec: object }> = KubeObject & Read<F>;
 
-export interface OperatorContext<R = Resource> {
+export interface OperatorContext<R = OperatorResource> {
   /** The resource after the change: a group's rules say what becomes of it in this version. */
   readonly next: R;
   /** The resource's existing claims of one pattern, by ordinal, lowest first. */
@@ -103,7 +103,7 @@ export interface OperatorContext<R = Resource> {
   readonly podsOf: (claim: Claim) => readonly Pod[];
   readonly classes: () => readonly StorageClass[];
   /** The objects of another definition, in any namespace. */
-  readonly all: <F>(operator: Operator<F>) => Resource<F>[];
+  readonly all: <F>(operator: Operator<F>) => OperatorResource<F>[];
 }
 
 export interface Operator<F = { spec: object }> {
@@ -122,20 +122,32 @@ export interface Operator<F = { spec: object }> {
   readonly fields: F;
   /** The annotations that it reads, whose values a dump must keep. */
   readonly annotations?: readonly string[];
-  claims?(resource: Resource<F>, context: OperatorContext<Resource<F>>): ClaimGroup[];
+  claims?(
+    resource: OperatorResource<F>,
+    context: OperatorContext<OperatorResource<F>>,
+  ): ClaimGroup[];
   /** More claims that it mounts, each with its field. */
-  mounts?(resource: Resource<F>): (readonly [claim: string, field: string])[];
+  mounts?(resource: OperatorResource<F>): (readonly [claim: string, field: string])[];
   /** An objection that belongs to no one group. */
-  onChange?(before: Resource<F>, next: Resource<F>): (Objection & { field: string }) | undefined;
+  onChange?(
+    before: OperatorResource<F>,
+    next: OperatorResource<F>,
+  ): (Objection & { field: string }) | undefined;
   /** The status that the operator writes before it makes claims. */
-  status?(resource: Resource<F>, context: OperatorContext<Resource<F>>): object;
+  status?(resource: OperatorResource<F>, context: OperatorContext<OperatorResource<F>>): object;
   /** What is taken for granted, as a clause. */
-  assumes?(resource: Resource<F>, context: OperatorContext<Resource<F>>): string | false;
+  assumes?(
+    resource: OperatorResource<F>,
+    context: OperatorContext<OperatorResource<F>>,
+  ): string | false;
   /** What the definition cannot follow in this resource, as a clause. */
-  cannotFollow?(resource: Resource<F>, context: OperatorContext<Resource<F>>): string | false;
+  cannotFollow?(
+    resource: OperatorResource<F>,
+    context: OperatorContext<OperatorResource<F>>,
+  ): string | false;
 }
 
-export function defineOperator<const F extends Fields>(operator: Operator<F>): Operator<F> {
+export function defineOperator<const F extends FieldTypes>(operator: Operator<F>): Operator<F> {
   return operator;
 }
 

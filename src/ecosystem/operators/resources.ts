@@ -9,9 +9,9 @@ import { listed } from "../../model/text.ts";
 import { index, type View } from "../../model/view.ts";
 import { podsOfClaim } from "../../rules/indexes.ts";
 import { setsOfClaimPrefix } from "../../rules/workloads/stateful-set.ts";
-import { type Fields, readFields } from "./fields.ts";
+import { type FieldTypes, readFields } from "./fields.ts";
 import * as definitions from "./index.ts";
-import type { ClaimGroup, Operator, OperatorContext, Resource } from "./operator.ts";
+import type { ClaimGroup, Operator, OperatorContext, OperatorResource } from "./operator.ts";
 
 const MAX_CLAIMS = 2000;
 
@@ -29,7 +29,7 @@ export function operatorOf(object: KubeObject): Operator | undefined {
 }
 
 function fieldsOf(object: KubeObject, operator: Operator, wrong: string[] = []): object {
-  return readFields(object, operator.fields as Fields, "", wrong) as object;
+  return readFields(object, operator.fields as FieldTypes, "", wrong) as object;
 }
 
 /** The fields, other than metadata, that a plan reads of an object whose kind is not modelled. */
@@ -109,7 +109,7 @@ export function contextOf(view: View | undefined, next: KubeObject): OperatorCon
     all: <F>(operator: Operator<F>) =>
       (view ? resourcesOfKind(view, prefixOf(operator)) : []).filter(
         (each) => !whyUnreadable(each),
-      ) as Resource<F>[],
+      ) as OperatorResource<F>[],
   };
 }
 
@@ -158,7 +158,7 @@ function claimNamesIn(value: unknown, path: string): (readonly [string, string])
 }
 
 /** The ids of the claims that a resource names for its pods to mount, each with its field. */
-export function mountsOf(resource: Resource): Map<Id, string> {
+export function mountsOf(resource: OperatorResource): Map<Id, string> {
   if (!isFollowed(resource)) return new Map();
   const more = operatorOf(resource)?.mounts?.(resource) ?? [];
   const named = [...claimNamesIn(resource.spec, "spec"), ...more];

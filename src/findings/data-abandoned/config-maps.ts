@@ -23,12 +23,12 @@ export interface ConfigEntry {
 export type EntriesOf = (reference: unknown) => ConfigEntry[];
 
 /** Where a container has a value: in a field of its own, or in a ConfigMap. */
-export interface Origin {
+export interface SettingOrigin {
   readonly field?: string;
   readonly inConfigMap?: FieldRef;
 }
 
-export interface Variable extends Origin {
+export interface Variable extends SettingOrigin {
   readonly name: string;
   readonly value?: string;
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "../../model/json.ts";
 import type { Container } from "../../model/objects.ts";
-import { type FileTree, hasSetting } from "./paths.ts";
+import { type MountsByPath, hasSetting } from "./paths.ts";
 import type { DataSetting } from "./settings.ts";
 import { volumeIdOf } from "./sources.ts";
 
@@ -14,7 +14,7 @@ export interface ContainerPaths {
   readonly isInit: boolean;
   /** Where the workload has it. */
   readonly field: string;
-  readonly tree: FileTree;
+  readonly tree: MountsByPath;
   /** Empty if its environment and command are not known. */
   readonly settings: readonly DataSetting[];
 }

@@ -480,6 +480,13 @@ describe.each(Object.entries(startingPoints).slice(0, 4))("a setting, from %s", 
     ).toEqual([]);
   });
 
+  test("is followed as a flag in a variable", async () => {
+    const side = (dir) => app(["data:/srv"], env({ EXTRA_FLAGS: `--port=1 --datadir=${dir}` }));
+    expect(said(await change(side("/srv/a"), side("/srv/b")))).toEqual([
+      expect.stringMatching(/^warning .* at \/srv\/b/),
+    ]);
+  });
+
   test("decides whether a moved mount matters", async () => {
     const before = app(["data:/srv"], env({ PGDATA: "/srv/a" }));
     const moved = (PGDATA) => app(["data:/opt"], { ...env({ PGDATA }), image: "ledger:2" });
@@ -520,6 +527,40 @@ describe("a database that is removed, and leaves its claim", () => {
       apply: [mysql, store("mysql", "2Gi")],
     });
     expect(said(report)).toEqual([expect.stringContaining("store goes on without the data")]);
+  });
+
+  const reader = (mounts, more) => (text) => [
+    { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" }, data: { A: text } },
+    web(podSpec([container(mounts, more)])),
+  ];
+  const inFile = reader(["config:/etc/web"]);
+  const inInitContainer = (value) => [
+    web(
+      podSpec(
+        [container([])],
+        [container([], { name: "init", env: [{ name: "DB_HOST", value }] })],
+      ),
+    ),
+  ];
+  test.each([
+    [
+      "a ConfigMap's variable",
+      reader([], { envFrom: [{ configMapRef: { name: "settings" } }] }),
+      "url=mysql://@/a",
+    ],
+    ["a file", inFile, "<db>\n  <host>@</host>\n</db>"],
+    ["an init container", inInitContainer, "@"],
+  ])("is followed from %s", async (_name, side, text) => {
+    const [before, apply] = ["mariadb", "db.example.com"].map((host) =>
+      side(text.replace("@", host)),
+    );
+    const report = await plan({ previous: [set("mariadb"), ...before], apply });
+    expect(said(report)).toEqual([expect.stringMatching(/^warning .* goes on without the data/)]);
+  });
+
+  test("is none for a file that only lists it no more", async () => {
+    const listing = [set("mariadb"), ...inFile("- host: blog\n- host: mariadb")];
+    expect(said(await plan({ previous: listing, apply: inFile("- host: blog") }))).toEqual([]);
   });
 
   test("is none if its clients go with it, or had no use for it", async () => {

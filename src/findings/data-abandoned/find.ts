@@ -26,13 +26,13 @@ import {
   volumesOf,
 } from "./replicas.ts";
 import { sourcesOn, type User, volumeIdOf } from "./sources.ts";
-import { findSuccessors, type Profile, type Succession } from "./successors.ts";
+import { findSuccessors, type Profile, type Successors } from "./successors.ts";
 import { defaultNotKnown, movedOutOfVolume } from "./unknown-outcomes.ts";
 import {
   affectedUsers,
   type Before,
   droppedFromRelease,
-  type Manifests,
+  type ChangeManifests,
   unprunedWorkloads,
 } from "./users.ts";
 
@@ -107,7 +107,7 @@ function mountsVolume(containers: readonly ContainerPaths[], { source }: Sourced
 }
 
 function* abandonedPaths(
-  { old, candidates, isDoubtful }: Succession<Version>,
+  { old, candidates, isDoubtful }: Successors<Version>,
   change: Change,
 ): Iterable<AbandonedPath> {
   const now = candidates[0] as Version;
@@ -156,25 +156,23 @@ function unusedClaims(users: readonly User[], { context, start, fates }: Change)
   return unused;
 }
 
-/** The containers that leave a user which stays, if their claims leave it too. */
-function leavingContainers(old: Version, now: Version, release: Release): Version[] {
+/** Of a user that stays: the containers that leave it together with a claim, and those that join it. */
+function movingContainers(
+  [old, now]: readonly [Version, Version],
+  release: Release,
+): Record<"leaving" | "joining", Version[]> {
   const [before, after] = [firstReplica(old, release), firstReplica(now, release)];
-  const pairs = pairContainers(before, after);
+  const paired = new Set([...pairContainers(before, after)].flat());
+  const part = (version: Version, containers: ContainerPaths[]): Version[] => {
+    const moving = containers.filter((each) => !each.isInit && !paired.has(each));
+    const only = new Set(moving.map(({ container }) => container.name));
+    return only.size > 0 ? [{ ...version, only }] : [];
+  };
   const mounted = new Set(after.flatMap(claimMounts).map(({ disk }) => disk));
-  const names = before
-    .filter((each) => !each.isInit && !pairs.has(each))
-    .filter((each) => claimMounts(each).some(({ disk }) => !mounted.has(disk)))
-    .map(({ container }) => container.name);
-  return names.length > 0 ? [{ ...old, only: new Set(names) }] : [];
-}
-
-/** The containers that join a user which stays. */
-function joiningContainers(old: Version, now: Version, release: Release): Version[] {
-  const after = firstReplica(now, release);
-  const paired = new Set(pairContainers(firstReplica(old, release), after).values());
-  const joining = after.filter((each) => !each.isInit && !paired.has(each));
-  const only = new Set(joining.map(({ container }) => container.name));
-  return only.size > 0 ? [{ ...now, only }] : [];
+  const withClaims = before.filter((each) =>
+    claimMounts(each).some(({ disk }) => !mounted.has(disk)),
+  );
+  return { leaving: part(old, withClaims), joining: part(now, after) };
 }
 
 function firstReplica(version: Version, release: Release): ContainerPaths[] {
@@ -182,29 +180,30 @@ function firstReplica(version: Version, release: Release): ContainerPaths[] {
 }
 
 /** What each old user becomes: itself, a new user, or else new containers of a user that stays. */
-function successionsOf(
+function followUsers(
   gone: readonly Version[],
   staying: readonly (readonly [old: Version, now: Version])[],
   added: readonly Version[],
   release: Release,
-): Succession<Version>[] {
+): Successors<Version>[] {
   const profile = (each: Version): Version & Profile => ({
     ...each,
     containers: firstReplica(each, release),
   });
-  const follow = (olds: readonly Version[], news: readonly Version[]): Succession<Version>[] =>
+  const follow = (olds: readonly Version[], news: readonly Version[]): Successors<Version>[] =>
     olds.length > 0 ? findSuccessors(olds.map(profile), news.map(profile)) : [];
-  const leaving =
-    added.length > 0 ? staying.flatMap(([old, now]) => leavingContainers(old, now, release)) : [];
-  const toNewUsers = follow([...gone, ...leaving], added);
+  const moving =
+    gone.length + added.length > 0 ? staying.map((each) => movingContainers(each, release)) : [];
+  const toNewUsers = follow([...gone, ...moving.flatMap(({ leaving }) => leaving)], added);
   const followed = new Set(toNewUsers.map(({ old }) => old.user));
   const rest = gone.filter(({ user }) => !followed.has(user));
-  const joining =
-    rest.length > 0 ? staying.flatMap(([old, now]) => joiningContainers(old, now, release)) : [];
   return [
     ...staying.map(([old, now]) => ({ old, candidates: [now], isDoubtful: false })),
     ...toNewUsers,
-    ...follow(rest, joining),
+    ...follow(
+      rest,
+      moving.flatMap(({ joining }) => joining),
+    ),
   ];
 }
 
@@ -213,7 +212,7 @@ export function findAbandonedData(
   context: CheckContext,
   start: Before,
   deleted: readonly DeletedClaim[],
-  manifests: Manifests,
+  manifests: ChangeManifests,
 ): AbandonedData {
   const { previous, applied, configMaps, refused, unlisted, isStateRedacted } = manifests;
   const { view, release } = context;
@@ -237,13 +236,13 @@ export function findAbandonedData(
   const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,
   );
-  const successions = successionsOf(
+  const successors = followUsers(
     [...gone].map((each) => version(each, "before")),
     staying,
     added.map((each) => version(each, "after")),
     release,
   );
-  const paths = successions.flatMap((each) => [...abandonedPaths(each, change)]);
+  const paths = successors.flatMap((each) => [...abandonedPaths(each, change)]);
 
   const unused = unusedClaims([...changed.map(([old]) => old), ...removed], change);
   const abandoned = new Map<Id, Claim>();
@@ -258,7 +257,7 @@ export function findAbandonedData(
   const lost = lostServers(removed, leftBy, staying);
   const lostUsers = new Set(lost.map(({ server }) => server));
   const followed = new Set(
-    successions.flatMap(({ old, isDoubtful }) => (isDoubtful ? [] : old.user)),
+    successors.flatMap(({ old, isDoubtful }) => (isDoubtful ? [] : old.user)),
   );
   const replaced = replacedByResources(
     removed.filter((each) => !lostUsers.has(each) && !followed.has(each)),

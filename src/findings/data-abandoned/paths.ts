@@ -8,17 +8,17 @@ import {
   pathAndParents,
 } from "../../rules/workloads/container-paths.ts";
 import type { DataSetting } from "./settings.ts";
-import type { Source } from "./sources.ts";
+import type { MountSource } from "./sources.ts";
 
 export interface SourcedMount extends Mount {
-  readonly source: Source;
+  readonly source: MountSource;
 }
 
 /** A container's mounts, by their paths. */
-export type FileTree = ReadonlyMap<string, SourcedMount>;
+export type MountsByPath = ReadonlyMap<string, SourcedMount>;
 
 /** What a container sees at one path. */
-export interface Place {
+export interface MountedPath {
   readonly path: string;
   readonly mount: SourcedMount;
   /** The way from the mount's path to this one. */
@@ -27,31 +27,34 @@ export interface Place {
 
 export interface PathChange {
   /** Where the data was. */
-  readonly was: Place;
+  readonly was: MountedPath;
   /** What is there in its stead. Undefined for the container's own disk. */
-  readonly now: Place | undefined;
+  readonly now: MountedPath | undefined;
   /** The container still sees the data, at this other path, and nothing is mounted at the old one. */
-  readonly movedTo?: Place;
+  readonly movedTo?: MountedPath;
   /** The program looks for its data at `now`, by this setting, and no longer at `was`. */
   readonly setting?: { readonly was: DataSetting; readonly now: DataSetting };
 }
 
-export function placeAt(tree: FileTree, path: string): Place | undefined {
+export function placeAt(tree: MountsByPath, path: string): MountedPath | undefined {
   const mount = mountAt(tree, path);
   return mount && { path, mount, below: posix.relative(mount.path, path) };
 }
 
 /** The place's folder of its disk. It may hold a secret. */
-export function folderOf({ mount, below }: Pick<Place, "mount" | "below">): string {
+export function folderOf({ mount, below }: Pick<MountedPath, "mount" | "below">): string {
   return joinPath(mount.source.root, mount.subPath, below);
 }
 
-export function isSameData(one: Place | undefined, other: Place): boolean {
+export function isSameData(one: MountedPath | undefined, other: MountedPath): boolean {
   return one?.mount.source.disk === other.mount.source.disk && folderOf(one) === folderOf(other);
 }
 
 /** Makes a search for the path at which `after` shows a place's data, and `before` did not. */
-function newPlaces(before: FileTree, after: FileTree): (was: Place) => Place | undefined {
+function newPlaces(
+  before: MountsByPath,
+  after: MountsByPath,
+): (was: MountedPath) => MountedPath | undefined {
   const byFolder = new Map<string, SourcedMount[]>();
   for (const mount of after.values()) {
     const key = `${mount.source.disk} ${folderOf({ mount, below: "" })}`;
@@ -74,8 +77,8 @@ function newPlaces(before: FileTree, after: FileTree): (was: Place) => Place | u
  * so those are all that need a look. `holdsData` picks the old mounts that matter.
  */
 export function changedPaths(
-  before: FileTree,
-  after: FileTree,
+  before: MountsByPath,
+  after: MountsByPath,
   holdsData: (mount: SourcedMount) => boolean,
 ): PathChange[] {
   const changes: PathChange[] = [];
@@ -105,7 +108,7 @@ export function changedPaths(
 }
 
 interface Program {
-  readonly tree: FileTree;
+  readonly tree: MountsByPath;
   readonly settings: readonly DataSetting[];
 }
 

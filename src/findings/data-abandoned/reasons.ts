@@ -5,8 +5,8 @@ import { annotation } from "../../model/names.ts";
 import type { Severity } from "../finding.ts";
 import { joinPath } from "../../rules/workloads/container-paths.ts";
 import { type ContainerPaths, hasOtherChanges } from "./containers.ts";
-import type { PathChange, Place } from "./paths.ts";
-import { type Side, type Source, type User, volumeIdOf } from "./sources.ts";
+import type { PathChange, MountedPath } from "./paths.ts";
+import { type ClusterSide, type MountSource, type User, volumeIdOf } from "./sources.ts";
 
 export type Reason =
   /** The same data is at another path. */
@@ -47,7 +47,7 @@ export interface AbandonedPath extends PathChange {
 }
 
 /** Whether the claim asks for one particular volume. */
-export function namesVolume({ claim }: Source): boolean {
+export function namesVolume({ claim }: MountSource): boolean {
   return (
     claim !== undefined &&
     Boolean(claim.spec.volumeName) &&
@@ -56,11 +56,11 @@ export function namesVolume({ claim }: Source): boolean {
 }
 
 /** Whether two places are the same folder, each of its own volume. */
-export function isSameFolder(one: Place, other: Place): boolean {
+export function isSameFolder(one: MountedPath, other: MountedPath): boolean {
   return joinPath(one.mount.subPath, one.below) === joinPath(other.mount.subPath, other.below);
 }
 
-export function reasonFor({ was, now, movedTo, setting }: PathChange, start: Side): Reason {
+export function reasonFor({ was, now, movedTo, setting }: PathChange, start: ClusterSide): Reason {
   if (setting) return "setting";
   if (movedTo) return "moved";
   const [old, source] = [was.mount.source, now?.mount.source];

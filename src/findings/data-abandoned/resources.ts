@@ -1,9 +1,13 @@
 // A custom resource can take a workload's place too: an operator's database, or an Argo Rollout.
 import { operatorOf } from "../../ecosystem/operators/resources.ts";
 import { definesStorage, fieldsAt } from "../../ecosystem/storage-fields.ts";
+import { describe, keyOf } from "../../model/keys.ts";
 import { groupOf } from "../../model/kinds.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
+import type { Occurrence } from "../finding.ts";
+import { fieldOf } from "../origin.ts";
+import { dataAbandoned } from "./index.ts";
 import { imageName } from "./containers.ts";
 import type { User } from "./sources.ts";
 
@@ -47,5 +51,15 @@ export function replacedByResources(
     return leftBy(workload)
       .filter((claim) => !mounts(resource, claim))
       .map((claim) => ({ old: workload, resource, claim }));
+  });
+}
+
+export function leftByResource({ old, resource, claim }: Replacement): Occurrence {
+  return dataAbandoned.raise({
+    at: { ...fieldOf(resource), group: keyOf(old) },
+    related: [keyOf(old), keyOf(claim)],
+    message: `${describe(resource)} starts without the data of ${describe(old)}`,
+    cause: `It seems to take the place of ${describe(old)}, which the manifests drop. The data stays on ${describe(claim)}, which it does not mount.`,
+    fix: `keep ${describe(old)} until its data has been copied to ${describe(resource)}, and remove it in a later change.`,
   });
 }

@@ -2,10 +2,10 @@
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { pathsInFile } from "./config-files.ts";
-import type { ConfigEntry, Origin, Variable } from "./config-maps.ts";
+import type { ConfigEntry, SettingOrigin, Variable } from "./config-maps.ts";
 
 /** The image's default has no origin. */
-export interface DataSetting extends Origin {
+export interface DataSetting extends SettingOrigin {
   /** `PGDATA`, `--storage.tsdb.path` or `dataDir`. */
   readonly name: string;
   /** The path with its `$(NAME)`s, whose values may be secret. */
@@ -51,11 +51,16 @@ export function dataSettingsOf(
   const variables = [...new Map(env.map((each) => [each.name, each])).values()].map(
     ({ name, value, field, inConfigMap }) => ({ name, written: String(value), field, inConfigMap }),
   );
-  const flags = Object.entries({ command, args }).flatMap(([field, words]) =>
-    Array.from([words].flat().join(" ").matchAll(flag), ([, name = "", written = ""]) => ({
+  const commands = Object.entries({ command, args }).map(([field, words]) => ({
+    field,
+    written: (Array.isArray(words) ? words : []).join(" "),
+  }));
+  // A variable such as JAVA_OPTS holds flags too.
+  const flags = [...variables, ...commands].flatMap((each) =>
+    Array.from(each.written.matchAll(flag), ([, name = "", written = ""]) => ({
+      ...each,
       name,
       written,
-      field,
     })),
   );
   const usesDefault =

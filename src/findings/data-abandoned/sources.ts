@@ -22,7 +22,7 @@ interface Disk {
   readonly root: string;
 }
 
-export interface Source extends Disk {
+export interface MountSource extends Disk {
   /** `inline` is a disk or share that the pod names itself. `temporary` goes with the pod. */
   readonly kind: "claim" | "inline" | "hostPath" | "temporary" | "configuration";
   readonly claimId?: Id;
@@ -32,12 +32,12 @@ export interface Source extends Disk {
 }
 
 /** Equal for two volumes that show the same files. Empty for one that does not outlast its pod. */
-export function volumeIdOf({ disk, root }: Source): string {
+export function volumeIdOf({ disk, root }: MountSource): string {
   return disk && `${disk} ${joinPath(root)}`;
 }
 
 /** The cluster before the change, or after it. */
-export type Side = Pick<View, "get">;
+export type ClusterSide = Pick<View, "get">;
 
 /** The fields that name an in-tree disk. The others say how to mount it, and some have defaults. */
 const addressField =
@@ -58,7 +58,7 @@ function diskOf(spec: VolumeSpec, hosts: readonly string[], release: Release): D
   return { disk: `${field} ${parts.join()}`, root: "" };
 }
 
-function claimSource(claimId: Id, side: Side, release: Release): Source {
+function claimSource(claimId: Id, side: ClusterSide, release: Release): MountSource {
   const found = side.get("PersistentVolumeClaim", claimId);
   const claim = found && !isAssumed(found) ? found : undefined;
   const name = claim?.spec.volumeName;
@@ -73,7 +73,7 @@ function claimSource(claimId: Id, side: Side, release: Release): Source {
   return { kind: "claim", claimId, claim, volume, ...disk };
 }
 
-function inlineSource(volume: PodVolume, user: User, release: Release): Source {
+function inlineSource(volume: PodVolume, user: User, release: Release): MountSource {
   const { configMap, secret, projected, downwardAPI, gitRepo, csi, emptyDir, ephemeral } = volume;
   // An inline CSI volume lasts as long as its pod. A read-only one is how secret stores are mounted.
   if (
@@ -94,21 +94,21 @@ function inlineSource(volume: PodVolume, user: User, release: Release): Source {
   return { kind: volume.hostPath ? "hostPath" : "inline", ...disk };
 }
 
-export type SourceOf = (volume: PodVolume, user: User) => Source;
+export type SourceOf = (volume: PodVolume, user: User) => MountSource;
 
 /** Whether nothing shows that the claim was deleted and created again. */
-function isSameClaim({ claim: old }: Source, { claim }: Source): boolean {
+function isSameClaim({ claim: old }: MountSource, { claim }: MountSource): boolean {
   return !old || !claim || old.metadata.uid === claim.metadata.uid;
 }
 
 /** A claim that lasts through the change has the same disk on both sides, whatever is known of it. */
 export function sourcesOn(
-  before: Side,
-  after: Side,
+  before: ClusterSide,
+  after: ClusterSide,
   release: Release,
 ): { readonly before: SourceOf; readonly after: SourceOf } {
   const sourceOf =
-    (ofClaim: (id: Id) => Source): SourceOf =>
+    (ofClaim: (id: Id) => MountSource): SourceOf =>
     (volume, user) =>
       volume.persistentVolumeClaim
         ? ofClaim(siblingId(user, volume.persistentVolumeClaim.claimName))

@@ -13,7 +13,7 @@ export interface Profile {
   readonly containers: readonly ContainerPaths[];
 }
 
-export interface Succession<T> {
+export interface Successors<T> {
   readonly old: T;
   /** More than one if the successor is unclear. */
   readonly candidates: readonly T[];
@@ -38,14 +38,14 @@ interface Facts {
   readonly disk?: string;
 }
 
-interface Likeness {
+interface Similarity {
   readonly same: readonly (keyof Facts)[];
   /** Whether that is too little to be sure of. `isNamedAlike`: their names or labels share a word. */
   readonly isWeak?: (facts: Facts, isNamedAlike: boolean) => boolean;
 }
 
 /** Strongest first. */
-const likenesses: readonly Likeness[] = [
+const similarities: readonly Similarity[] = [
   { same: ["namespace", "name"] },
   { same: ["name", "image"] },
   { same: ["isJob", "namespace", "path", "image"] },
@@ -168,11 +168,11 @@ function sortOut<T extends Profile>(olds: T[], news: T[]): [old: T, candidates: 
 export function findSuccessors<T extends Profile>(
   removed: readonly T[],
   added: readonly T[],
-): Succession<T>[] {
+): Successors<T>[] {
   const olds = new Map(removed.map((each) => [each, factsOf(each, true)]));
   const news = new Map(added.map((each) => [each, factsOf(each, false)]));
-  const successions: Succession<T>[] = [];
-  for (const { same, isWeak } of likenesses) {
+  const successors: Successors<T>[] = [];
+  for (const { same, isWeak } of similarities) {
     const keyOf = (facts: Facts): string => same.map((each) => facts[each]).join(" ");
     const newsByKey = groupByEach(news.keys(), (each) => news.get(each)?.map(keyOf) ?? []);
     for (const [key, group] of groupByEach(
@@ -190,11 +190,11 @@ export function findSuccessors<T extends Profile>(
         const facts = olds.get(old)?.find((each) => keyOf(each) === key) as Facts;
         const isNamedAlike = wordsOf(old).some((word) => words.get(candidates)?.has(word));
         const isDoubtful = isWeak?.(facts, isNamedAlike) ?? false;
-        successions.push({ old, candidates, isDoubtful });
+        successors.push({ old, candidates, isDoubtful });
         olds.delete(old);
       }
       for (const candidates of words.keys()) for (const each of candidates) news.delete(each);
     }
   }
-  return successions;
+  return successors;
 }

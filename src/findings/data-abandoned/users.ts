@@ -20,7 +20,7 @@ export interface Before extends Pick<View, "get" | "list"> {
 }
 
 /** The manifests show what a dump leaves out: containers' environments and commands, and ConfigMaps. */
-export interface Manifests {
+export interface ChangeManifests {
   readonly previous: ReadonlyMap<Key, KubeObject>;
   readonly applied: ReadonlyMap<Key, KubeObject>;
   readonly configMaps: Readonly<Record<"before" | "after", ConfigMapData>>;
@@ -101,7 +101,7 @@ export function unprunedWorkloads(view: View, unpruned: readonly Key[]): User[] 
 export function affectedUsers(
   start: Before,
   view: View,
-  { previous, applied, changedConfigMaps, unlisted, refused }: Manifests,
+  { previous, applied, changedConfigMaps, unlisted, refused }: ChangeManifests,
   isClaimRecreated: boolean,
 ): AffectedUsers {
   const keys = new Set(

@@ -10,12 +10,12 @@ import { isSimulated } from "../simulated.ts";
 import { type Prose, sizeOf } from "../words.ts";
 import { handOverCommand } from "./by-move.ts";
 import { hasOtherChanges } from "./containers.ts";
-import type { Place } from "./paths.ts";
+import type { MountedPath } from "./paths.ts";
 import { type AbandonedPath, isSameFolder, namesVolume, type Reason } from "./reasons.ts";
 import type { DataSetting } from "./settings.ts";
-import type { Source } from "./sources.ts";
+import type { MountSource } from "./sources.ts";
 
-function volumeText({ mount: { source, volume } }: Place): string {
+function volumeText({ mount: { source, volume } }: MountedPath): string {
   if (source.claimId) return `claim ${source.claimId}`;
   if (volume.hostPath) return `the node's ${volume.hostPath.path}`;
   const type = sourceFieldOf(volume) ?? (volume.ephemeral ? "ephemeral" : "emptyDir");
@@ -23,14 +23,14 @@ function volumeText({ mount: { source, volume } }: Place): string {
 }
 
 /** A subPathExpr is shown as it is written, since its variables may hold secrets. */
-export function placeText(place: Place | undefined): string {
+export function placeText(place: MountedPath | undefined): string {
   if (!place) return "the container's own disk";
   const folder = joinPath(place.mount.subPathExpr || place.mount.subPath, place.below).slice(1);
   return folder ? `the folder ${folder} of ${volumeText(place)}` : volumeText(place);
 }
 
 /** Whether the input has the claim's volume, so that a command can name it. */
-function isVolumeStored({ claimId = "", volume }: Source, context: CheckContext): boolean {
+function isVolumeStored({ claimId = "", volume }: MountSource, context: CheckContext): boolean {
   return volume
     ? !isSimulated(volume, context)
     : context.stored("PersistentVolumeClaim", claimId) !== undefined;
@@ -86,7 +86,7 @@ function keepOldClaim({ was, now }: AbandonedPath): string {
 function claimAdvice(path: AbandonedPath, context: CheckContext): Omit<Words, "outcome" | "cause"> {
   const { was, now, isClaimKept, isStillMounted, isDoubtful, candidates } = path;
   const [old, claim] = [was.mount.source.claim, now?.mount.source.claim];
-  if (!old || !claim || isStillMounted || !isSameFolder(was, now as Place))
+  if (!old || !claim || isStillMounted || !isSameFolder(was, now as MountedPath))
     return { fix: [mountAgain(path), COPY_FIRST] };
   if (isClaimKept && hasUser(old, context)) {
     const why = "`stowage move` would take the old claim from the pods that still use it.";
@@ -191,7 +191,7 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
   }),
   moved(path) {
     const { was, oldContainer, container } = path;
-    const { path: exact, mount } = path.movedTo as Place;
+    const { path: exact, mount } = path.movedTo as MountedPath;
     const where =
       was.mount.subPathExpr && exact !== mount.path ? `a folder of ${mount.path}` : exact;
     const hasChanged = hasOtherChanges(oldContainer, container, mount.path);

@@ -53,7 +53,7 @@ export async function onSetChanged(
   const earlier = new Set(generatedBy(before).applications.map(keyOf));
   for (const each of applications) {
     const key = keyOf(each);
-    if (!earlier.has(key) && !getByKey(context.cluster.store, key)) context.successors.add(each);
+    if (!earlier.has(key) && !getByKey(context.cluster.store, key)) context.added.add(each);
   }
   if (!hasSpec(after) || !deletesApplications(after)) return;
   const wanted = new Set(applications.map(keyOf));

@@ -141,7 +141,7 @@ export async function onAppDeleted(
   removal: Removal,
   context: CascadeContext,
 ): Promise<void> {
-  const deletion = { app, rules, removal, successor: context.successors.of(app, rules) };
+  const deletion = { app, rules, removal, successor: context.added.successorOf(app, rules) };
   const [result, held] = [rules.onDelete(app), context.held.heldBy(app, rules)];
   if (result.kind === "deleted") await deleteHeld(held, deletion, context);
   else if (result.kind === "kept") {

@@ -49,7 +49,7 @@ export class Cascade {
     for (const manifest of [...context.next.values()].filter(isAppOrCrd)) {
       const app = context.after(manifest) as KubeObject;
       const before = context.before(app);
-      if (!before) context.successors.add(app);
+      if (!before) context.added.add(app);
       else if (isOfKind(app, helmRelease.resource)) await onReleaseChanged(before, app, context);
       else if (isOfKind(app, applicationSetKind)) await onSetChanged(before, app, context);
     }

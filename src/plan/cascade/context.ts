@@ -17,7 +17,7 @@ import { decodeManifest, stripUnmodelled } from "../input/inputs.ts";
 import type { Remover } from "../remover.ts";
 import { HeldObjects } from "./held-objects.ts";
 import { AppNames } from "./app-names.ts";
-import { Successors } from "./successors.ts";
+import { AddedApps } from "./added-apps.ts";
 
 export type Manifests = ReadonlyMap<Key, RawObject>;
 
@@ -45,7 +45,7 @@ export class CascadeContext {
   readonly argo: ArgoSettings;
   readonly rendered: ReadonlySet<Key>;
   readonly next: Manifests;
-  readonly successors = new Successors();
+  readonly added = new AddedApps();
   /** The apps that the successor of what held them deploys again. */
   readonly redeployed = new Set<Key>();
   /** What an app leaves in the cluster, and why. */

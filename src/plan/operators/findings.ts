@@ -11,9 +11,12 @@ import {
 import { changeNotApplied } from "../../findings/change-not-applied/index.ts";
 import { workloadsUsing } from "../../findings/claim-users.ts";
 import { abandonedByOperator } from "../../findings/data-abandoned/by-operator.ts";
-import { leftByResource } from "../../findings/data-abandoned/by-resource.ts";
 import { volumesOf } from "../../findings/data-abandoned/replicas.ts";
-import { type Replacement, runsSameProgram } from "../../findings/data-abandoned/resources.ts";
+import {
+  leftByResource,
+  type Replacement,
+  runsSameProgram,
+} from "../../findings/data-abandoned/resources.ts";
 import { removalByOperator } from "../../findings/data-deleted/by-operator.ts";
 import type { DeletedClaim } from "../../findings/data-deleted/index.ts";
 import type { Occurrence } from "../../findings/finding.ts";

@@ -5,7 +5,7 @@ import { addToGroup } from "../../model/groups.ts";
 import type { KubeObject } from "../../model/objects.ts";
 
 /** What two apps may have in common, most telling first. Many releases share one chart. */
-function likenesses(app: KubeObject, rules: AppRules): string[] {
+function similarities(app: KubeObject, rules: AppRules): string[] {
   const { namespace, release, source } = rules.target(app);
   return [
     release && `release ${namespace}/${release}`,
@@ -15,16 +15,17 @@ function likenesses(app: KubeObject, rules: AppRules): string[] {
 }
 
 /** The apps that a change adds. */
-export class Successors {
-  readonly #byLikeness = new Map<string, KubeObject[]>();
+export class AddedApps {
+  readonly #bySimilarity = new Map<string, KubeObject[]>();
 
   add(app: KubeObject): void {
     const rules = rulesOfApp(app);
-    for (const each of rules ? likenesses(app, rules) : []) addToGroup(this.#byLikeness, each, app);
+    for (const each of rules ? similarities(app, rules) : [])
+      addToGroup(this.#bySimilarity, each, app);
   }
 
-  of(app: KubeObject, rules: AppRules): KubeObject | undefined {
-    const candidates = likenesses(app, rules).map((each) => this.#byLikeness.get(each));
+  successorOf(app: KubeObject, rules: AppRules): KubeObject | undefined {
+    const candidates = similarities(app, rules).map((each) => this.#bySimilarity.get(each));
     return candidates.find((each) => each?.length === 1)?.[0];
   }
 }
