@@ -3,6 +3,7 @@ import {
   applyMethod,
   type Deployer,
   deployers as allDeployers,
+  preventsPruning,
   pruneResult,
 } from "../../ecosystem/deployers/deployers.ts";
 import { diskFate } from "../../findings/disk-fate.ts";
@@ -35,7 +36,7 @@ function holdsData(object: KubeObject, cluster: SimulatedCluster): boolean {
 
 export function* deployerDoubts(
   { cluster, deployers, remover, kept }: ChangeRecord,
-  { previous = [], apply }: PlanObjects,
+  { previous = [], apply, byKey }: PlanObjects,
 ): Iterable<Occurrence> {
   /** The object as it was, if the change leaves it in place. */
   const survivor = (manifest: RawObject): KubeObject | undefined => {
@@ -60,7 +61,10 @@ export function* deployerDoubts(
     const { isAssumed, rivals } = deployers.choiceFor(object);
     // kubectl prunes only when it is told to.
     const possible = isAssumed ? allDeployers.filter((each) => each !== "kubectl") : rivals;
+    // A hook is still in the manifests, which is enough for a deployer that knows no hooks.
+    const next = byKey.apply.get(keyOf(manifest));
     const prunes = (each: Deployer): boolean =>
+      !(next && preventsPruning(each, decodeManifest(next))) &&
       pruneResult(each, decodeManifest(manifest), object).kind === "pruned";
     yield* doubt(object, `leaves it, because ${because}`, possible.filter(prunes));
   }

@@ -85,6 +85,12 @@ describe("a claim with Helm's keep mark that shows no deployer", () => {
   });
 });
 
+test("a hook raises a doubt only when it leaves the manifests", async () => {
+  const hook = disk("data", { "helm.sh/hook": "pre-install" });
+  expect(doubts(await drop([hook]))).toEqual(["note"]);
+  expect(doubts(await drop([hook], { apply: [fast, hook] }))).toEqual([]);
+});
+
 test("a forced replace that only Argo CD would carry out is a warning while Helm is assumed", async () => {
   const manifests = [fast, disk("data", options("Force=true,Replace=true"))];
   expect(doubts(await plan({ previous: manifests, apply: manifests }))).toEqual(["warning"]);
