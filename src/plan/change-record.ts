@@ -1,4 +1,5 @@
 import type { Key } from "../model/keys.ts";
+import type { Pod } from "../model/objects.ts";
 import type { AbandonedData } from "../findings/data-abandoned/find.ts";
 import type { StrandedClaim } from "../findings/data-abandoned/by-release.ts";
 import type { DeletedClaim } from "../findings/data-deleted/index.ts";
@@ -23,6 +24,8 @@ export interface ChangeRecord {
   readonly leftBehind: AbandonedData;
   /** Claims that a release no longer finds when it is installed again. */
   readonly stranded: readonly StrandedClaim[];
+  /** The pods that a drain took from their nodes, as they were. */
+  readonly evicted: readonly Pod[];
   /** What the deployer did not prune, and why. */
   readonly kept: ReadonlyMap<Key, string>;
 }

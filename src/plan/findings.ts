@@ -2,6 +2,7 @@
 import { strandedByRelease } from "../findings/data-abandoned/by-release.ts";
 import { leftByClient } from "../findings/data-abandoned/clients.ts";
 import { leftByResource } from "../findings/data-abandoned/resources.ts";
+import { leftOnNode } from "../findings/data-abandoned/by-node.ts";
 import { abandonedData } from "../findings/data-abandoned/index.ts";
 import { dataDeleted, releasedVolumeDeleted } from "../findings/data-deleted/index.ts";
 import { deletedSnapshot } from "../findings/data-deleted/snapshots.ts";
@@ -64,6 +65,7 @@ function* changeFindings(
   yield* abandonedData(leftBehind.paths, context);
   yield* leftBehind.lostServers.map(leftByClient);
   yield* leftBehind.replaced.map(leftByResource);
+  for (const pod of record.evicted) yield* leftOnNode(pod, context);
   yield* operatorFindings(record);
   yield* stranded.map(strandedByRelease);
   for (const volume of remover.leakedVolumes(deletedClaims)) yield leaksDisk.describe(volume);

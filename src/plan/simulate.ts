@@ -124,7 +124,7 @@ export async function simulateChange(
 
   const keys = deleted.map((text) => parseKey(text, objects.namespace));
   await deleteObjects(keys, objects.otherKeys, cluster, run);
-  await drainNodes(drain, cluster, remover);
+  const evicted = await drainNodes(drain, cluster, remover);
   if (upgradeTo !== undefined) await upgrade(upgradeTo, cluster);
   if (hasDisruption(settings)) await cluster.settle();
   await run.run(objects.apply);
@@ -156,6 +156,7 @@ export async function simulateChange(
     deletedClaims,
     leftBehind,
     kept,
+    evicted,
     stranded,
   };
 }

@@ -104,12 +104,12 @@ function isEvictable(pod: Pod): boolean {
   );
 }
 
-/** Cordons every node first, so that no pod moves to one that is about to be drained. */
+/** Cordons every node first, so that no pod moves to one that is about to be drained. Gives the evicted pods. */
 export async function drainNodes(
   given: readonly string[],
   cluster: SimulatedCluster,
   remover: Remover,
-): Promise<void> {
+): Promise<Pod[]> {
   const { store } = cluster;
   const names = given.map((name) => name.replace(/^(nodes?|no)\//, ""));
   for (const name of names) {
@@ -122,6 +122,7 @@ export async function drainNodes(
   await cluster.runControllers();
   const unmanaged = pods.filter((pod) => usesStorage(pod) && !hasSimulatedOwner(pod, cluster));
   recreate(unmanaged, cluster);
+  return pods;
 }
 
 /** Switches the release. New kubelets announce what they migrate, and every pod mounts its volumes again. */
