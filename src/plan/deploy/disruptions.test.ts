@@ -130,19 +130,29 @@ describe("--drain", () => {
   });
 
   test.each([
-    [{ hostPath: { path: "/mnt/db" } }, undefined, ["warning data-abandoned persistentvolume/disk"]],
+    [
+      { hostPath: { path: "/mnt/db" } },
+      undefined,
+      ["warning data-abandoned persistentvolume/disk"],
+    ],
     [{ hostPath: { path: "/mnt/db" } }, { "topology.kubernetes.io/zone": "a" }, []],
     [{ nfs: { server: "files", path: "/db" } }, undefined, []],
-  ])("only a node's own folder stays behind: %j, with the affinity %j", async (source, on, expected) => {
-    const state = await running([
-      volume("disk", { source, on }),
-      claim("data", { className: "" }),
-      deployment("web", { claims: ["data"], spec: { nodeSelector: { "topology.kubernetes.io/zone": "a" } } }),
-    ]);
-    const report = await plan({ state: [...state, ...spare], drain: ["a"], objects: true });
-    expect(podsOf(report)).toEqual(["a2 Running"]);
-    expect(faults(report)).toEqual(expected);
-  });
+  ])(
+    "only a node's own folder stays behind: %j, with the affinity %j",
+    async (source, on, expected) => {
+      const state = await running([
+        volume("disk", { source, on }),
+        claim("data", { className: "" }),
+        deployment("web", {
+          claims: ["data"],
+          spec: { nodeSelector: { "topology.kubernetes.io/zone": "a" } },
+        }),
+      ]);
+      const report = await plan({ state: [...state, ...spare], drain: ["a"], objects: true });
+      expect(podsOf(report)).toEqual(["a2 Running"]);
+      expect(faults(report)).toEqual(expected);
+    },
+  );
 
   test("a pod is checked though the state lacks its owner, or it has none", async () => {
     const state = await running([
