@@ -57,6 +57,8 @@ export interface Revision {
 export interface Gap extends RenderFailure {
   /** `the values of HelmRelease shop/db`. By default, the whole app. */
   readonly part?: string;
+  /** What the finding is about. By default, the app. */
+  readonly object?: Key;
   /** The change touches the gap if this differs. By default, the app's hash. */
   readonly hash?: string;
   /** Folders whose files it may deploy. `.` stands for any file that no other app reads. */

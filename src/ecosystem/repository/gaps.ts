@@ -31,7 +31,7 @@ function ofResourceSet({ object }: Manifest): Gap[] {
   // A set may select its providers by their labels.
   const hash = digestOf(object.spec, !mayMakeApps && object.metadata.labels);
   const part = mayMakeApps ? appName(object) : `what is made from ${appName(object)}`;
-  return [{ kind: "refused", part, reason, hash, folders: mayMakeApps ? ["."] : [] }];
+  return [{ kind: "refused", object: keyOf(object), part, reason, hash, folders: mayMakeApps ? ["."] : [] }];
 }
 
 function gapsOf(app: App | undefined): Gap[] {
@@ -71,7 +71,7 @@ function renderFailures(versions: Versions, changed: ChangedFiles, hasBase: bool
     const cause =
       isKept && file ? `It may deploy ${file}, which changes. ` : whatHappens(versions, hasBase);
     return {
-      object: app.key,
+      object: gap.object ?? app.key,
       message: `${part} could not be rendered${when}, because ${reason}`,
       cause: `${cause}What it deploys is not known, so claims may be added, renamed or dropped with no other finding.`,
       fix: fix && `${fix.replace(/\.$/, "")}${fix.includes("\n") ? "" : "."}`,

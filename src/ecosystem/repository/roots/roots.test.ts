@@ -131,6 +131,7 @@ describe("a ResourceSet", () => {
 
   test.each([
     ["loses an input", set(ofClaims), set(ofClaims, { inputs: [] })],
+    ["is added", {}, set(ofApps)],
     ["is removed", set(ofClaims), { "prod/set.yaml": null }],
     ["gets another input from its provider", { ...provided, ...provider("a") }, provider("b")],
     ["loses its provider", { ...provided, ...provider("a") }, { "prod/inputs.yaml": null }],
@@ -142,7 +143,7 @@ describe("a ResourceSet", () => {
   ])("is not checked when it %s", async (_name, before, change) => {
     const { findings } = await planOf({ ...flux, ...before }, change);
     expect(findings).toMatchObject([
-      { code: "not-checked", message: expect.stringContaining("ResourceSet") },
+      { code: "not-checked", message: expect.stringContaining("ResourceSet"), object: expect.stringMatching(/^resourceset/) },
     ]);
   });
 
