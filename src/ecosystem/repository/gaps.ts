@@ -31,7 +31,16 @@ function ofResourceSet({ object }: Manifest): Gap[] {
   // A set may select its providers by their labels.
   const hash = digestOf(object.spec, !mayMakeApps && object.metadata.labels);
   const part = mayMakeApps ? appName(object) : `what is made from ${appName(object)}`;
-  return [{ kind: "refused", object: keyOf(object), part, reason, hash, folders: mayMakeApps ? ["."] : [] }];
+  return [
+    {
+      kind: "refused",
+      object: keyOf(object),
+      part,
+      reason,
+      hash,
+      folders: mayMakeApps ? ["."] : [],
+    },
+  ];
 }
 
 function gapsOf(app: App | undefined): Gap[] {

@@ -204,6 +204,10 @@ describe("sources", () => {
     const spec = { path: "./shop", sourceRef: { kind: "ExternalArtifact", name: "apps" } };
     const files = { ...fleet, ...shop(spec), "clusters/prod/artifacts.yaml": generator };
     expect(alarms(await planOf(files, dropData))).toEqual(DELETED);
+    // A HelmRelease there is no root of its own.
+    const withRelease = { ...files, "apps/shop/db.yaml": helmRelease("shop/db", {}) };
+    const { findings } = await planOf(withRelease, dropData, { paths: ["apps/shop"] });
+    expect(findings).toMatchObject([{ app: "Kustomization flux-system/shop" }]);
   });
 });
 

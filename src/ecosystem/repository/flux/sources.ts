@@ -11,8 +11,8 @@ import type { Attempt, RemoteRef, RemoteSource } from "../../../model/renderer.t
 import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/stand-ins.ts";
 import { type Branch, failed, type Revision } from "../app.ts";
-import { mapsAt, textAt, textsByKey } from "../fields.ts";
-import { fixedPart, isWithin, joined, relativeTo } from "../paths.ts";
+import { textAt, textsByKey } from "../fields.ts";
+import { originOf } from "./artifacts.ts";
 
 /** The name that `flux bootstrap` and the Flux Operator give the repository that they sync. */
 export const BOOTSTRAP = "flux-system";
@@ -57,42 +57,11 @@ export function sourceOf(
 
 /** An artifact that an ArtifactGenerator copies together is read from where it is copied. */
 function artifactPath(name: string, path: string, revision: Revision): Attempt<SourcePath> {
-  for (const generator of revision.allOfKind("ArtifactGenerator")) {
-    const artifact = mapsAt(generator.object, "spec.artifacts").find((each) => each.name === name);
-    const copies = mapsAt(artifact, "copy").map((copy) => {
-      const [, alias, from = ""] = /^@([^/]+)\/(.*\*\*)$/.exec(textAt(copy, "from") ?? "") ?? [];
-      const to = joined((textAt(copy, "to") ?? "").replace(/^@artifact/, ""));
-      const isPlain = alias !== undefined && !copy.exclude && !copy.strategy;
-      return { alias, from: fixedPart(from), to, isPlain };
-    });
-    const copy = copies.find(({ to }) => isWithin(path, to));
-    if (!copy) continue;
-    // The folder of the source that stands for the artifact's root.
-    const rootOf = ({ from, to }: typeof copy): string | undefined =>
-      to === "."
-        ? from
-        : `/${from}`.endsWith(`/${to}`)
-          ? joined(from.slice(0, -to.length))
-          : undefined;
-    const keepsLayout = (other: typeof copy): boolean =>
-      other.isPlain &&
-      (other === copy ||
-        (other.alias === copy.alias &&
-          rootOf(copy) !== undefined &&
-          rootOf(other) === rootOf(copy)));
-    const ref = mapsAt(generator.object, "spec.sources").find(({ alias }) => alias === copy.alias);
-    if (!copies.every(keepsLayout) || ref?.kind === "ExternalArtifact") break;
-    const found = sourcePath(
-      ref,
-      joined(copy.from, relativeTo(copy.to, path)),
-      generator.object,
-      revision,
-    );
-    return found.failure
-      ? found
-      : { value: { ...found.value, uses: [generator, ...found.value.uses] } };
-  }
-  return failed("refused", `its ExternalArtifact ${name} is not a plain copy of folders`);
+  const origin = originOf(name, path, revision.allOfKind("ArtifactGenerator"));
+  if (!origin)
+    return failed("refused", `its ExternalArtifact ${name} is not a plain copy of folders`);
+  const { value, failure } = sourcePath(origin.ref, origin.path, origin.generator.object, revision);
+  return failure ? { failure } : { value: { ...value, uses: [origin.generator, ...value.uses] } };
 }
 
 export function sourcePath(

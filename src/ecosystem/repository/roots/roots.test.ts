@@ -143,7 +143,11 @@ describe("a ResourceSet", () => {
   ])("is not checked when it %s", async (_name, before, change) => {
     const { findings } = await planOf({ ...flux, ...before }, change);
     expect(findings).toMatchObject([
-      { code: "not-checked", message: expect.stringContaining("ResourceSet"), object: expect.stringMatching(/^resourceset/) },
+      {
+        code: "not-checked",
+        message: expect.stringContaining("ResourceSet"),
+        object: expect.stringMatching(/^resourceset/),
+      },
     ]);
   });
 

@@ -1,4 +1,5 @@
 // What the files of a repository say of its deployers, before anything is rendered.
+import type { Fields } from "../../../model/json.ts";
 import { groupOf } from "../../../model/kinds.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { FileTree } from "../../../model/renderer.ts";
@@ -7,6 +8,7 @@ import { appKindOf } from "../app.ts";
 import { foldersOfSet } from "../argocd/application-set.ts";
 import { sourcesOf } from "../argocd/sources.ts";
 import { mapAt, textAt, textsAt } from "../fields.ts";
+import { originOf } from "../flux/artifacts.ts";
 import { BOOTSTRAP } from "../flux/sources.ts";
 import {
   basename,
@@ -110,13 +112,18 @@ export interface FolderUse {
 
 function fluxUse(
   { object, file }: WrittenObject,
-  ref: string,
+  ref: Fields | undefined,
   path: string,
   sources: readonly WrittenObject[],
 ): FolderUse[] {
   const [kind, name, namespace = object.metadata.namespace] = ["kind", "name", "namespace"].map(
-    (each) => textAt(object, `${ref}.${each}`),
+    (each) => textAt(ref, each),
   );
+  if (kind === "ExternalArtifact") {
+    const generators = sources.filter((each) => each.object.kind === "ArtifactGenerator");
+    const origin = originOf(name, joined(path), generators);
+    return origin ? fluxUse({ ...origin.generator, file }, origin.ref, origin.path, sources) : [];
+  }
   if (kind !== "GitRepository" && name !== BOOTSTRAP) return [];
   const source = writtenSource(sources, kind, namespace, name, dirname(file));
   return [{ path: fixedPart(path), url: textAt(source?.object, "spec.url") }];
@@ -127,14 +134,16 @@ function folderUses(app: WrittenObject, fluxSources: readonly WrittenObject[]): 
   if (object.kind === "HelmRelease")
     return fluxUse(
       app,
-      "spec.chart.spec.sourceRef",
+      mapAt(object, "spec.chart.spec.sourceRef"),
       textAt(object, "spec.chart.spec.chart") ?? "",
       fluxSources,
     );
   if (object.kind === "Kustomization") {
     const path = textAt(object, "spec.path") ?? ".";
     const paths = [path, ...textsAt(object, "spec.components").map((each) => joined(path, each))];
-    return paths.flatMap((each) => fluxUse(app, "spec.sourceRef", each, fluxSources));
+    return paths.flatMap((each) =>
+      fluxUse(app, mapAt(object, "spec.sourceRef"), each, fluxSources),
+    );
   }
   if (object.kind === "ApplicationSet") {
     const url = sourcesOf(mapAt(object, "spec.template.spec")).find(({ chart }) => !chart)?.repoURL;
