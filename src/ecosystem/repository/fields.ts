@@ -2,7 +2,7 @@
 import { type Fields, isMap, valueAt } from "../../model/json.ts";
 import { memoised } from "../../model/memoised.ts";
 import type { ParsedDocument } from "../../model/renderer.ts";
-import type { FieldSteps } from "../flux/stand-ins.ts";
+import type { FieldSteps } from "../flux/made-up-values.ts";
 
 const steps = new Map<string, readonly string[]>();
 

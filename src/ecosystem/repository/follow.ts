@@ -10,7 +10,7 @@ import { OwnUrls } from "./roots/own-urls.ts";
 import { rivalEntries, splitRoots } from "./roots/rivals.ts";
 import { type Root, type RootPair, rootPairs } from "./roots/roots.ts";
 import { type Bootstrap, type Survey, survey } from "./roots/survey.ts";
-import { readWritten, urlUses } from "./roots/written.ts";
+import { readWritten, urlUses, type Written } from "./roots/written.ts";
 import { type Deployed, walk } from "./walk.ts";
 
 /** Each walk settles one more link of a chain such as source, ConfigMap, changed app, neighbour. */
@@ -107,13 +107,9 @@ export async function followRepository(options: FollowOptions): Promise<Followed
   const { checkout, renderer, paths, variables = {}, capabilities } = options;
   const trees = [checkout.head, checkout.base ?? []].flat();
   const written = await Promise.all(trees.map(readWritten));
-  if (
-    written.every(
-      ({ apps, charts, broken, sources }) =>
-        apps.length + charts.length + broken.length + sources.length === 0,
-    )
-  )
-    return { roots: [], assumedUrls: [], appFolders: new Set() };
+  const isEmpty = ({ apps, charts, broken, sources }: Written): boolean =>
+    apps.length + charts.length + broken.length + sources.length === 0;
+  if (written.every(isEmpty)) return { roots: [], assumedUrls: [], appFolders: new Set() };
   const ownUrls = new OwnUrls(checkout.remotes, trees, written.flatMap(urlUses));
   const [head, base] = (await Promise.all(
     written.map((each) => survey(each, renderer, ownUrls)),

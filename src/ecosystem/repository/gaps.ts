@@ -99,25 +99,15 @@ function undelivered({ was, now }: Versions, hasState: boolean): Unseen | undefi
   const { key: object, name } = now;
   if (was.destination !== now.destination && hasStorage(was)) {
     const cause = "What it has deployed stays in the old cluster, and no data moves with it.";
-    return {
-      object,
-      message: `${name} moves to another cluster`,
-      cause,
-      fix: "copy its data first.",
-      isTouched: true,
-    };
+    const message = `${name} moves to another cluster`;
+    return { object, message, cause, fix: "copy its data first.", isTouched: true };
   }
   if (isSuspended(was) && !isSuspended(now) && !hasState && (hasStorage(was) || hasStorage(now))) {
     const cause =
       "Flux now applies every change that was made while it was suspended, and the base revision does not show them.";
     const fix = "give --base the revision at which it was suspended, or add --cluster.";
-    return {
-      object,
-      message: `${name} is resumed, and what it last applied is not known`,
-      cause,
-      fix,
-      isTouched: true,
-    };
+    const message = `${name} is resumed, and what it last applied is not known`;
+    return { object, message, cause, fix, isTouched: true };
   }
   if (
     !now.isFrozen ||

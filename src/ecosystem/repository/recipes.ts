@@ -184,16 +184,11 @@ export class Recipes {
   }
 
   render(recipe: Recipe): Promise<Attempt<Contents>> {
-    const placed = (result: Attempt<Contents>): Attempt<Contents> =>
-      result.failure
-        ? result
-        : {
-            value: {
-              ...result.value,
-              objects: result.value.objects.map(withoutUid).map(withNamespace),
-            },
-          };
-    return memoised(this.#results, recipe, () => recipe.render().then(placed));
+    return memoised(this.#results, recipe, async () => {
+      const { value, failure } = await recipe.render();
+      if (failure) return { failure };
+      return { value: { ...value, objects: value.objects.map(withoutUid).map(withNamespace) } };
+    });
   }
 
   #recipe(

@@ -19,7 +19,7 @@ export interface UnknownValue {
   readonly change: "none" | "new" | "edited";
   readonly isStorage: boolean;
   /** What the plan uses: the state's or the previous manifest's value, the default, or one that it made up. */
-  readonly basis: "earlier" | "default" | "stand-in";
+  readonly basis: "earlier" | "default" | "made-up";
 }
 
 /** `a.b[0][c]` as `a.b.0.c`, so that two spellings of a field compare equal. */
@@ -65,7 +65,7 @@ function fixOf(group: Group): string {
 /** No value of the input is quoted, since a variable may come from a Secret. */
 function noteAssumed(group: Group, assumptions: Assumptions): void {
   const hasMadeUpSize = group.some(
-    ({ basis, field }) => basis === "stand-in" && /\.(storage|size)$/.test(field),
+    ({ basis, field }) => basis === "made-up" && /\.(storage|size)$/.test(field),
   );
   const taken = group.every(({ basis }) => basis === "default")
     ? "the default applies"
@@ -100,7 +100,7 @@ export class UnknownValues {
   /** Whether the object's name is made up, so that no state can show it. */
   isNameUnknown(key: Key): boolean {
     const unknowns = this.#previous.get(key) ?? this.#applied.get(key) ?? [];
-    return unknowns.some((each) => each.basis === "stand-in" && isName(each));
+    return unknowns.some((each) => each.basis === "made-up" && isName(each));
   }
 
   /** Adds the assumptions, and what is not checked. */
@@ -134,7 +134,7 @@ export class UnknownValues {
     if (field === undefined) return false;
     return (this.#applied.get(object) ?? []).some(
       (each) =>
-        each.basis === "stand-in" &&
+        each.basis === "made-up" &&
         each.isStorage &&
         (isWithin(each.field, field) || isWithin(field, each.field)),
     );
@@ -149,7 +149,7 @@ export class UnknownValues {
     const isComparison = reason === "immutable" || reason === "resize";
     const applied = this.#applied.get(key)?.find(({ basis, change, field: own }) => {
       const isDoubtful =
-        basis === "default" ? change === "new" && isComparison : basis === "stand-in";
+        basis === "default" ? change === "new" && isComparison : basis === "made-up";
       return (
         isDoubtful &&
         (isWithin(field, own) || (isComparison && change !== "none" && isWithin(own, field)))
@@ -164,7 +164,7 @@ export class UnknownValues {
     const unknown = this.#applied.get(key)?.filter(({ kind }) => kind !== "default") ?? [];
     return (this.#previous.get(key) ?? []).filter(
       ({ basis, isStorage, field, variables }) =>
-        basis === "stand-in" &&
+        basis === "made-up" &&
         isStorage &&
         // An item that has only moved in its list has the same variables.
         !unknown.some(

@@ -10,10 +10,10 @@ import {
 import {
   isStorageField,
   type FieldSteps,
-  standInFor,
-  standInName,
+  madeUpValue,
+  madeUpName,
   withoutCiphertext,
-} from "../../ecosystem/flux/stand-ins.ts";
+} from "../../ecosystem/flux/made-up-values.ts";
 import { decode } from "../../model/decode/decode.ts";
 import { UsageError } from "../../model/errors.ts";
 import { isMap, valueAt } from "../../model/json.ts";
@@ -40,7 +40,7 @@ function hasPlaceholder(value: unknown): boolean {
 }
 
 interface Expansion {
-  /** With a stand-in for each part that is unknown. */
+  /** With a made-up value for each part that is unknown. */
   readonly text: string;
   /** Undefined if all of it is known. */
   readonly kind: UnknownValue["kind"] | undefined;
@@ -65,7 +65,7 @@ function expanderFor(
     const lookup = (name: string, hasDefault: boolean): string => {
       const value = known(name);
       if (value === undefined) (hasDefault ? defaulted : missing).add(name);
-      return value ?? (hasDefault ? "" : isFreeText ? `\${${name}}` : standInName(name));
+      return value ?? (hasDefault ? "" : isFreeText ? `\${${name}}` : madeUpName(name));
     };
     const isFlux = deployer === "flux" || (deployer === undefined && !isFreeText);
     const ifGiven = (whole: string, name: string): string =>
@@ -114,9 +114,9 @@ interface Subject {
   readonly key: Key;
   readonly side: UnknownValue["side"];
   readonly expand: Expand;
-  /** Fields that take no text, so that a stand-in there is left out. */
+  /** Fields that take no text, so that a made-up value there is left out. */
   readonly untyped: ReadonlySet<string>;
-  /** The stand-in for a volume's capacity. */
+  /** The made-up value for a volume's capacity. */
   readonly capacity: string;
   readonly unknowns: UnknownValue[];
 }
@@ -170,12 +170,12 @@ function resolveText(
     variables,
     change: isUnchanged ? "none" : versions.written === undefined ? "new" : "edited",
     isStorage: isStorageField(object, path),
-    basis: earlier === undefined ? (kind === "default" ? "default" : "stand-in") : "earlier",
+    basis: earlier === undefined ? (kind === "default" ? "default" : "made-up") : "earlier",
   });
   if (earlier !== undefined) return earlier;
   if (kind === "default") return parsed;
   if (field === "spec.capacity.storage") return subject.capacity;
-  return untyped.has(field) ? null : standInFor(path, text);
+  return untyped.has(field) ? null : madeUpValue(path, text);
 }
 
 function resolveValue(
@@ -226,7 +226,7 @@ function checkVariables(variables: unknown): asserts variables is Variables {
   for (const [name, value] of Object.entries(variables)) checkVariable(name, value);
 }
 
-/** The input with a stand-in for each value that is not known, and the list of those values. */
+/** The input with a made-up value for each value that is not known, and the list of those values. */
 export function withVariables(
   input: PlanInput,
   settings: PlanSettings,

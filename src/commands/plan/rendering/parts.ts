@@ -1,6 +1,6 @@
 // What a path holds where no deployer says what is deployed: charts, kustomizations and plain files.
-import { kustomizationNames } from "../../../model/names.ts";
 import { posix } from "node:path";
+import { kustomizationNames } from "../../../model/names.ts";
 import { isFluxKustomization, manifestName } from "../../../io/manifests/folders.ts";
 import { templateName, toolFolders } from "../../../io/manifests/passed-over.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";

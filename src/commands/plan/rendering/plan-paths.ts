@@ -58,10 +58,7 @@ async function render(
     valuesPaths: flags.values && values.paths,
   };
   return renderPaths(
-    {
-      places: sides.map(({ head }) => head),
-      charts: { ...charts, values: values.head },
-    },
+    { places: sides.map(({ head }) => head), charts: { ...charts, values: values.head } },
     earlier.length > 0
       ? { places: earlier, charts: { ...charts, values: values.base } }
       : undefined,

@@ -107,23 +107,12 @@ export async function applicationSetRecipe(
   const generators = mapsAt(set, "spec.generators");
   const results = await Promise.all(generators.map((each) => applicationsOf(each, set, context)));
   const applications = results.flatMap(({ value }) => value ?? []);
-  const gaps = results.flatMap(({ failure }, index): Gap[] =>
-    failure
-      ? [
-          {
-            ...failure,
-            part: `the Applications of ${appName(set)}`,
-            hash: digestOf(
-              generators[index],
-              mapAt(set, "spec.template"),
-              textAt(set, "spec.templatePatch"),
-            ),
-            folders: foldersOfSet(set),
-            isFatal: true,
-          },
-        ]
-      : [],
-  );
+  const part = `the Applications of ${appName(set)}`;
+  const template = [mapAt(set, "spec.template"), textAt(set, "spec.templatePatch")];
+  const gaps = results.flatMap(({ failure }, index): Gap | [] => {
+    const hash = digestOf(generators[index], template);
+    return failure ? { ...failure, part, hash, folders: foldersOfSet(set), isFatal: true } : [];
+  });
   const inTemplate = source && {
     locate: (field?: string) => source.locate(`spec.template.${field ?? ""}`),
   };

@@ -119,6 +119,10 @@ export async function applicationRecipe(
   const own = sources.find(
     (each) => !each.chart && !remoteOfSource(each, joined(textAt(each, "path") ?? "."), revision),
   );
+  const branch = own && {
+    url: textAt(own, "repoURL") ?? "",
+    name: textAt(own, "targetRevision") ?? "",
+  };
   const remotes = recipes.flatMap(({ remoteText }) => remoteText ?? []);
   const remoteText = async (): Promise<string | undefined> => {
     const texts = await Promise.all(remotes.map((read) => read()));
@@ -135,16 +139,7 @@ export async function applicationRecipe(
       ...recipes.map(({ settings }) => settings),
     ].join(" "),
     text: recipes.map(({ text }) => text).join("\n"),
-    branches: new Map(
-      own
-        ? [
-            [
-              keyOf(resource),
-              { url: textAt(own, "repoURL") ?? "", name: textAt(own, "targetRevision") ?? "" },
-            ],
-          ]
-        : [],
-    ),
+    branches: new Map(branch && [[keyOf(resource), branch]]),
     isOpaque: recipes.some(({ isOpaque }) => isOpaque),
     ...(remotes.length > 0 && { remoteText }),
     async render() {

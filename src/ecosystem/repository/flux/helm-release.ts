@@ -10,7 +10,7 @@ import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest, ChartSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isHelmHook } from "../../deployers/helm.ts";
-import { isEncrypted } from "../../flux/stand-ins.ts";
+import { isEncrypted } from "../../flux/made-up-values.ts";
 import { failed, failedRecipe, marked, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, edited, valuesInFiles } from "../build.ts";
 import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
@@ -46,14 +46,8 @@ function chartIn(spec: Fields | undefined, user: RawObject, revision: Revision):
     // A stand-in from --chart needs no URL.
     const url = textAt(source.value?.object, "spec.url") ?? "";
     const chart: ChartSource = { kind: "repository", url, name, version: textAt(spec, "version") };
-    return {
-      value: {
-        chart,
-        valuesFiles: files,
-        ignoreMissingValuesFiles,
-        uses: source.value ? [source.value] : [],
-      },
-    };
+    const uses = source.value ? [source.value] : [];
+    return { value: { chart, valuesFiles: files, ignoreMissingValuesFiles, uses } };
   }
   const { value: source, failure } = sourcePath(ref, joined(name), user, revision);
   if (failure) return { failure };
@@ -69,15 +63,8 @@ function chartIn(spec: Fields | undefined, user: RawObject, revision: Revision):
     ? { ...remote, kind: "git", path }
     : { kind: "tree", tree: revision.tree, path };
   const valuesFiles = isInside ? files.map((file) => relativeTo(joined(name), file)) : [];
-  return {
-    value: {
-      chart,
-      valuesFiles,
-      ignoreMissingValuesFiles,
-      uses,
-      outerFiles: isInside ? [] : files,
-    },
-  };
+  const outerFiles = isInside ? [] : files;
+  return { value: { chart, valuesFiles, ignoreMissingValuesFiles, uses, outerFiles } };
 }
 
 function chartOf(resource: RawObject, revision: Revision): Attempt<Chart> {

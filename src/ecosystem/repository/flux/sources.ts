@@ -9,7 +9,7 @@ import { idFor, type Key, keyOf } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, RemoteRef, RemoteSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { isEncrypted } from "../../flux/stand-ins.ts";
+import { isEncrypted } from "../../flux/made-up-values.ts";
 import { type Branch, failed, type Revision } from "../app.ts";
 import { textAt, textsByKey } from "../fields.ts";
 import { originOf } from "./artifacts.ts";

@@ -8,7 +8,7 @@ import type { RawObject } from "../../../model/objects.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { listed } from "../../../model/text.ts";
 import { substituted, type Variables, withoutSopsBlock } from "../../flux/post-build.ts";
-import { isEncrypted, isStorageField } from "../../flux/stand-ins.ts";
+import { isEncrypted, isStorageField } from "../../flux/made-up-values.ts";
 import { appName, type Gap, type Revision } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
 import { dataOf } from "./sources.ts";

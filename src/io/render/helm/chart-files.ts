@@ -31,11 +31,16 @@ export interface Dependency {
   readonly written: Fields;
 }
 
+interface DependencyList {
+  readonly file: string;
+  readonly dependencies: readonly Dependency[];
+}
+
 /** What the first of the files that the chart has lists. Helm 2's charts have files of their own for it. */
 export async function dependenciesIn(
   { tree, path }: TreeLocation,
   names: readonly string[] = ["requirements.yaml", "Chart.yaml"],
-): Promise<{ readonly file: string; readonly dependencies: Dependency[] }> {
+): Promise<DependencyList> {
   const file = names.find((name) => tree.kindOf(childOf(path, name)) === "file");
   const listed = file && (await mapIn(tree, childOf(path, file))).dependencies;
   const dependencies = [listed]
@@ -140,32 +145,32 @@ export class ChartLoader {
     if (schema && !isSelfContained(await schema.read())) files.delete("values.schema.json");
     // An archive was filtered when it was packed.
     if (tree !== place.tree || path !== place.path) files.delete(".helmignore");
-    const { dependencies } = await dependenciesIn(folder);
+    const listed = await dependenciesIn(folder);
     const subcharts: Chart[] = [];
     for (const each of tree.namesIn(childOf(path, "charts"))) {
       const inner = childOf(path, `charts/${each}`);
       if (/^[_.]/.test(each) || (tree.kindOf(inner) === "file" && !each.endsWith(".tgz"))) continue;
       const chart = await this.load({ tree, path: inner }, depth + 1);
       // After a version is raised, charts/ may still hold the old one.
-      const wanted = dependencies.filter((dependency) => dependency.name === chart.name);
+      const wanted = listed.dependencies.filter((dependency) => dependency.name === chart.name);
       const isStale =
         !tree.isDownloaded &&
         wanted.length > 0 &&
         !wanted.some((dependency) => fits(chart, dependency));
       if (!isStale) subcharts.push(chart);
     }
-    await this.#addDependencies(folder, files, subcharts, depth);
+    await this.#addDependencies(folder, listed, files, subcharts, depth);
     return { ...folder, name: textOf(name), version: textOf(version), files, subcharts };
   }
 
   /** As `helm dependency build` does, for those that `charts/` lacks. */
   async #addDependencies(
     folder: TreeLocation,
+    { file, dependencies }: DependencyList,
     files: Map<string, File>,
     subcharts: Chart[],
     depth: number,
   ): Promise<void> {
-    const { file, dependencies } = await dependenciesIn(folder);
     const lock = (await dependenciesIn(folder, ["requirements.lock", "Chart.lock"])).dependencies;
     const standInVersions = new Map<Dependency, string>();
     for (const dependency of dependencies) {

@@ -1,7 +1,7 @@
 // Copies what a kustomization reads under new names, and rewrites every reference to match. kustomize
 // then runs with its load restrictions on, and sees no path or URL that the repository wrote.
-import { kustomizationNames } from "../../../model/names.ts";
 import { posix } from "node:path";
+import { kustomizationNames } from "../../../model/names.ts";
 import { type Fields, isMap } from "../../../model/json.ts";
 import {
   type ChartRequest,

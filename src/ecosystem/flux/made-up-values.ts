@@ -7,7 +7,7 @@ import type { RawObject } from "../../model/objects.ts";
 export type FieldSteps = readonly (string | number)[];
 
 /** Valid in any name, and the same wherever the same variable is used. */
-export function standInName(variable: string): string {
+export function madeUpName(variable: string): string {
   return `var-${variable.toLowerCase().replace(/[^a-z\d]+/g, "-")}`.replace(/-$/, "-x");
 }
 
@@ -32,8 +32,8 @@ const typedFields: readonly (readonly [path: RegExp, value: unknown])[] = [
   ],
 ];
 
-/** A value that the field accepts. `text` is the field's own, with stand-in names. */
-export function standInFor(path: FieldSteps, text: string): unknown {
+/** A value that the field accepts. `text` is the field's own, with made-up names. */
+export function madeUpValue(path: FieldSteps, text: string): unknown {
   const field = path.join(".");
   const [, typed] = typedFields.find(([pattern]) => pattern.test(field)) ?? [];
   if (typed !== undefined && !/\b(labels|matchLabels|parameters|volumeAttributes)\./.test(field))
