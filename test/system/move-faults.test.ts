@@ -174,6 +174,10 @@ test(
       async "the command and the copy pod are killed in mid-copy"() {
         const { app, flags, running } = await midCopy("killed");
         await running.kill();
+        const copier = (await app.kubectl("get", "pod", "-oname", "-l", "stowage.dev/move")).trim();
+        await expect(app.kubectl("exec", copier, "--", "touch", "/source/x")).rejects.toThrow(
+          "Read-only file system",
+        );
         await app.kubectl("delete", "pod", "-l", "stowage.dev/move");
         expect((await app.run("status")).status).toBe("unfinished");
         await app.finish("apply", flags);

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { shellWord } from "../../src/model/text.ts";
+import { command } from "../cli/run.ts";
 import { need } from "./mount-namespace.ts";
 import { sideBySide, startMoveRig } from "./move-rig.ts";
 import { until } from "./real-cluster.ts";
@@ -67,6 +69,13 @@ test("each way of moving keeps a pod's bytes, and so does its rollback", async (
       while (!(await app.run("apply", "--size 16Mi", 1))) kills++;
       expect(kills).toBeGreaterThan(15);
       await app.expectIntact();
+      const commit = [process.execPath, command, "move", "commit", "pvc/killed/data"];
+      const line = commit.map(shellWord).join(" ");
+      expect(await rig.enter(["script", "-qec", line, "/dev/null"], "n\n")).toMatchObject({
+        status: 1,
+        stdout: expect.stringMatching(`DELETE the old volume ${app.oldVolume}[^]*Commit 1 move`),
+      });
+      expect((await app.run("status")).status).toBe("moved");
       await app.finish("commit");
       await until(async () =>
         expect(await kubectl(["get", "pv", "-oname"])).not.toContain(app.oldVolume),
