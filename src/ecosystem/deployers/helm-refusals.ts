@@ -8,12 +8,12 @@ import { conflictMessage, fieldConflicts } from "../../rules/admission/field-con
 import { INSTANCE, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE } from "./names.ts";
 
 /** What the input shows of the release that is installed or upgraded. */
-export interface HelmRelease {
+export interface ReleaseId {
   readonly name?: string;
   readonly namespace?: string;
 }
 
-export function releaseOf(object: KubeObject): HelmRelease {
+export function releaseOf(object: KubeObject): ReleaseId {
   return {
     name: annotationOf(object, RELEASE_NAME),
     namespace: annotationOf(object, RELEASE_NAMESPACE),
@@ -25,7 +25,7 @@ export function isFromChart({ metadata }: KubeObject): boolean {
 }
 
 /** Most charts write the release's name in a label. The stored object shows whether this one does. */
-export function releaseByLabel(applied: KubeObject, stored: KubeObject): HelmRelease {
+export function releaseByLabel(applied: KubeObject, stored: KubeObject): ReleaseId {
   const [now, before] = [applied, stored].map(({ metadata }) => entry(metadata.labels, INSTANCE));
   return before && before === releaseOf(stored).name ? { name: now } : {};
 }
@@ -42,7 +42,7 @@ function markError(key: string, actual?: string, wanted?: string): string | unde
 }
 
 /** For an object that is new to the release, and exists. */
-export function ownershipRefusal(stored: KubeObject, release: HelmRelease): Refused | undefined {
+export function ownershipRefusal(stored: KubeObject, release: ReleaseId): Refused | undefined {
   const owner = releaseOf(stored);
   const errors = [
     ["label", markError(MANAGED_BY, entry(stored.metadata.labels, MANAGED_BY), "Helm")],

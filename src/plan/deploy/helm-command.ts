@@ -3,7 +3,7 @@ import { isFromHelmRelease } from "../../ecosystem/deployers/detect.ts";
 import { isHelmHook } from "../../ecosystem/deployers/helm.ts";
 import {
   conflictRefusal,
-  type HelmRelease,
+  type ReleaseId,
   isFromChart,
   ownershipRefusal,
   releaseByLabel,
@@ -23,7 +23,7 @@ export class HelmCommand {
   readonly #previous: ReadonlyMap<Key, RawObject>;
   readonly #settings: PlanSettings;
   /** The one release to which the previous manifests belong, if the state shows that. */
-  readonly #release: HelmRelease | undefined;
+  readonly #release: ReleaseId | undefined;
 
   constructor(
     state: Checkpoint,
