@@ -1,4 +1,5 @@
 // Which deployer each object follows. One repository, and so one change, can mix them.
+import { groupBy } from "../../model/groups.ts";
 import { type Key, keyOf } from "../../model/keys.ts";
 import { controllerOf } from "../../model/metadata.ts";
 import type { KubeObject } from "../../model/objects.ts";
@@ -37,20 +38,23 @@ function firstOf(
   versions: readonly KubeObject[],
   read: (object: KubeObject) => Deployer | undefined,
 ): Deployer | undefined {
-  return versions.map(read).find(Boolean);
+  for (const version of versions) {
+    const deployer = read(version);
+    if (deployer) return deployer;
+  }
+  return undefined;
 }
 
 export class ObjectDeployers {
   readonly #evidence: DeployerEvidence;
-  readonly #manifests = new Map<Key, KubeObject[]>();
+  readonly #manifests: ReadonlyMap<Key, readonly KubeObject[]>;
   /** For an object that shows nothing itself: what the rest of the change shows. */
   readonly #usual: DeployerChoice;
 
   constructor(evidence: DeployerEvidence) {
     this.#evidence = evidence;
     const { manifests, stored, argo } = evidence;
-    for (const each of manifests)
-      this.#manifests.set(keyOf(each), [...this.manifestsOf(each), each]);
+    this.#manifests = groupBy(manifests, keyOf);
     const live = manifests.flatMap((each) => stored(each) ?? []);
     const all = [...live, ...manifests];
     const shown = new Set(all.flatMap((each) => this.#shownBy([each]) ?? []));
@@ -94,7 +98,8 @@ export class ObjectDeployers {
 
   choiceFor(object: KubeObject): DeployerChoice {
     const { flag, stored } = this.#evidence;
-    const versions = [stored(object) ?? [], this.manifestsOf(object), object].flat();
+    const live = stored(object);
+    const versions = [...(live ? [live] : []), ...this.manifestsOf(object), object];
     const shown = this.#shownBy(versions);
     if (flag) {
       const deployer = flag === "flux" && versions.some(isFromHelmRelease) ? "helm" : flag;

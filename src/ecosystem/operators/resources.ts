@@ -176,6 +176,7 @@ export function requesterOf(
   view: View,
   claim: Claim,
 ): { readonly resource: KubeObject; readonly group: ClaimGroup } | undefined {
+  if (view.count("Other") === 0) return undefined;
   const resources = patternsOf(claim).flatMap((pattern) => resourcesOfPattern(view, pattern));
   for (const resource of resources) {
     const group = groupsOf(view, resource).find((each) =>

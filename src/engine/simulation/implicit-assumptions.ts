@@ -1,6 +1,6 @@
 // What a simulation relies on without adding an object for it, such as a provisioner that works.
 import type { DumpHeader } from "../../model/dump.ts";
-import { describe, describeKey, keyFor, keyOf } from "../../model/keys.ts";
+import { describe, describeKey, type Key, keyFor, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, kindInfo } from "../../model/kinds.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject, Pod } from "../../model/objects.ts";
@@ -22,10 +22,10 @@ function noteBinding(claim: Claim, cluster: SimulationState): void {
   const { store, release, assumptions } = cluster;
   const volume = volumeOf(store, claim);
   const storageClass = classOf(store, claim);
-  const key = cluster.diagnostics.definedBy(claim);
+  const key = (): Key => cluster.diagnostics.definedBy(claim);
   if (namesNoClass(claim) && store.coverage("StorageClass") === "unknown") {
     const message = `no default class keeps ${describe(claim)} from its volume; set storageClassName: "" to be sure`;
-    assumptions.add("no-default-class", message, key);
+    assumptions.add("no-default-class", message, key());
   }
   if (!storageClass || !volume || cluster.originOf(volume) !== "simulated") return;
   const { kind, name } = provisionerOf(storageClass, release);
@@ -38,7 +38,7 @@ function noteBinding(claim: Claim, cluster: SimulationState): void {
   const source = sourceReferenceOf(claim);
   if (source?.kind === "Other") {
     const message = `a populator for ${source.written} fills ${describe(claim)} (see that it is installed)`;
-    assumptions.add("populator-works", message, key);
+    assumptions.add("populator-works", message, key());
   } else if (source && store.presence(source.kind, source.id) === "unknown") {
     const sourceKey = keyFor(source.kind, source.id);
     const message = `${describeKey(sourceKey)} exists, is ready and fits its copy (${CHECK_HINT})`;

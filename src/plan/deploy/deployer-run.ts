@@ -46,6 +46,7 @@ export class DeployerRun {
   readonly #previous: ReadonlyMap<Key, RawObject>;
   readonly #next: ReadonlyMap<Key, RawObject>;
   readonly #unchanged: ReadonlySet<Key>;
+  readonly #chosen = new Map<RawObject, Deployer>();
   /** What the deployer leaves in the cluster though the manifests have dropped it, and why. */
   readonly kept = new Map<Key, string>();
 
@@ -100,7 +101,9 @@ export class DeployerRun {
   }
 
   #deployerOf(manifest: RawObject): Deployer {
-    return this.#deployers.of(decodeManifest(manifest));
+    const deployer = this.#chosen.get(manifest) ?? this.#deployers.of(decodeManifest(manifest));
+    this.#chosen.set(manifest, deployer);
+    return deployer;
   }
 
   /** The change may have deleted it. */
@@ -164,6 +167,7 @@ export class DeployerRun {
   }
 
   async #prune(manifests: readonly RawObject[]): Promise<void> {
+    if (this.#previous.size === 0) return;
     const current = new Set(
       manifests
         .filter((each) => preventsPruning(this.#deployerOf(each), decodeManifest(each)))

@@ -36,7 +36,9 @@ const reference = /\.(claimName|name|image)$/;
 function hasPlaceholder(value: unknown): boolean {
   if (typeof value === "string") return /\$[${]|ENC\[/.test(value);
   if (typeof value !== "object" || value === null) return false;
-  return Object.entries(value).some(([key, each]) => key.includes("${") || hasPlaceholder(each));
+  for (const key in value)
+    if (key.includes("${") || hasPlaceholder((value as RawObject)[key])) return true;
+  return false;
 }
 
 interface Expansion {
