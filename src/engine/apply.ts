@@ -32,14 +32,12 @@ export function prepareApply(
     stored && previous !== "replace" ? mergeApply(stored, manifest, previous) : manifest;
   const admission = admit(merged, old, { view: store, release });
   if (admission.kind === "refused") return admission;
-  const { object } = admission;
-  return {
-    ...admission,
-    write() {
-      const current = storedAs(store, object);
-      if (!current) return store.insert(object);
-      const { uid, creationTimestamp, resourceVersion } = current.metadata;
-      return store.update(withMetadata(object, { uid, creationTimestamp, resourceVersion }));
-    },
-  };
+  return { write: () => write(store, admission.object), ...admission };
+}
+
+function write(store: MemoryStore, object: KubeObject): Promise<KubeObject> | KubeObject {
+  const current = storedAs(store, object);
+  if (!current) return store.insert(object);
+  const { uid, creationTimestamp, resourceVersion } = current.metadata;
+  return store.update(withMetadata(object, { uid, creationTimestamp, resourceVersion }));
 }

@@ -52,21 +52,28 @@ function groupsFor(claim: Claim, { view }: Context): VolumeGroup[] {
   );
 }
 
+/** At the top level: a generator function that is made anew for each claim is slow to call. */
+function* fitting(
+  bucket: SizeIndex,
+  claim: Claim,
+  { view, release }: Context,
+  { node, excluded }: VolumeSearch,
+): Generator<Volume> {
+  for (const name of bucket.atLeast(requestBytes(claim))) {
+    if (excluded?.has(name)) continue;
+    const volume = view.get("PersistentVolume", name) as Volume;
+    if (mismatchReasons(claim, volume, release, node).length === 0) yield volume;
+  }
+}
+
 /** The free volumes that fit the claim, in several lists. Each list starts with its smallest. */
 export function freeVolumesFor(
   claim: Claim,
   context: Context,
-  { node, excluded }: VolumeSearch = {},
+  search: VolumeSearch = {},
 ): Iterable<Volume>[] {
-  function* fitting(bucket: SizeIndex): Generator<Volume> {
-    for (const name of bucket.atLeast(requestBytes(claim))) {
-      if (excluded?.has(name)) continue;
-      const volume = context.view.get("PersistentVolume", name) as Volume;
-      if (mismatchReasons(claim, volume, context.release, node).length === 0) yield volume;
-    }
-  }
   return groupsFor(claim, context).flatMap((group) =>
-    smallestBuckets(group, claim, node).map(fitting),
+    smallestBuckets(group, claim, search.node).map((each) => fitting(each, claim, context, search)),
   );
 }
 
