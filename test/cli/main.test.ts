@@ -56,6 +56,13 @@ describe("usage", () => {
   });
 });
 
+test("Node takes the bytecode that the build left for a plan", async () => {
+  const probe = `process.on("exit", () => console.error(require(process.argv[1]).pack.cachedDataRejected));`;
+  const args = ["--require", join(folderWith({ "probe.cjs": probe }), "probe.cjs"), command, "-V"];
+  const { stderr } = await runProgram(process.execPath, args, { env: { NODE_OPTIONS: undefined } });
+  expect(stderr).toBe("false\n");
+});
+
 describe("pipes", () => {
   const plan = "stowage plan - --whole-cluster -o json --objects";
 
