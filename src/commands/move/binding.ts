@@ -36,7 +36,7 @@ import {
 } from "./steps.ts";
 import { isMarked, mark, retain, volumeGone } from "./volumes.ts";
 
-export type Side = "before" | "after";
+export type BeforeOrAfter = "before" | "after";
 
 /** Without a uid it only reserves the volume. Were `bound-by-controller` left, the binder might clear it. */
 export function reserve(volume: Volume, { namespace, name, uid }: Claim["metadata"]): Steps {
@@ -108,7 +108,7 @@ function isWanted(claim: Claim, wanted: Claim, move: ClaimMove): boolean {
 export function outdatedClaims(
   { view, journal }: ObservedMove,
   move: ClaimMove,
-  side: Side,
+  side: BeforeOrAfter,
 ): Claim[] {
   const wanted = userClaim(journal, move, side);
   const volumes = [move.volume, move.copy?.newVolume ?? move.volume];
@@ -189,7 +189,7 @@ function forgetGoneOwners({ goneOwners }: ObservedMove, move: ClaimMove): Steps 
  * Brings one claim to a side of the move. Both volumes are Retain, and the right one is reserved,
  * before a claim is deleted: if someone else creates the claim in the gap, it gets the right data.
  */
-export function place(observed: ObservedMove, move: ClaimMove, side: Side): Steps {
+export function place(observed: ObservedMove, move: ClaimMove, side: BeforeOrAfter): Steps {
   const { journal, view } = observed;
   const wanted = userClaim(journal, move, side);
   const name = wanted.spec.volumeName ?? "";

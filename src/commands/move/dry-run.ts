@@ -6,7 +6,7 @@ import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { refusalOf } from "../journalled/checks.ts";
 import { type Scalable, stopPatch } from "../journalled/workloads.ts";
-import { reserve, type Side } from "./binding.ts";
+import { reserve, type BeforeOrAfter } from "./binding.ts";
 import { sourceClaim, targetClaim, userClaim } from "./claims.ts";
 import { copyPod } from "./copy/pod.ts";
 import { type ClaimMove, type Draft, isReplaced, needsRetain } from "./journal.ts";
@@ -55,7 +55,7 @@ async function refusals({ dryRun }: MoveSession, steps: Steps): Promise<Blocker[
 }
 
 /** What a move does to one claim and its old volume, which a rollback repeats in the other direction. */
-function changesTo(pending: Pending, move: ClaimMove, side: Side): Steps {
+function changesTo(pending: Pending, move: ClaimMove, side: BeforeOrAfter): Steps {
   const { journal, view } = pending;
   const claim = claimAt(view, side === "after" ? move.before : move.after);
   const volume = oldVolumeOf(pending, move);
@@ -75,7 +75,7 @@ function changesTo(pending: Pending, move: ClaimMove, side: Side): Steps {
 export async function switchRefusals(
   session: MoveSession,
   pending: Pending,
-  side: Side,
+  side: BeforeOrAfter,
 ): Promise<Blocker[]> {
   const { journal, set, workloads } = pending;
   const move = journal.claims.find(({ copy }) => copy) ?? journal.claims.find(isReplaced);

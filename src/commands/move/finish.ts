@@ -8,7 +8,14 @@ import { isGrowthRefused, resizeConditionsOf } from "../../rules/resizing.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { removalCommand } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
-import { isBoundTo, mayBeUsed, outdatedClaims, place, reserve, type Side } from "./binding.ts";
+import {
+  isBoundTo,
+  mayBeUsed,
+  outdatedClaims,
+  place,
+  reserve,
+  type BeforeOrAfter,
+} from "./binding.ts";
 import {
   growsInPlace,
   hasSameModes,
@@ -54,7 +61,7 @@ function makeReadOnly(observed: ObservedMove, move: ClaimMove): Steps {
 }
 
 /** A claim that the move created also gets back the record of who manages its fields. */
-function unmarkClaim({ view, journal }: ObservedMove, move: ClaimMove, side: Side): Steps {
+function unmarkClaim({ view, journal }: ObservedMove, move: ClaimMove, side: BeforeOrAfter): Steps {
   const claim = claimAt(view, move[side]);
   if (!claim) return [];
   if (!isMarked(claim, journal) && annotationOf(claim, REQUEUE) === undefined)
@@ -74,7 +81,7 @@ function recordUse(observed: ObservedMove, move: ClaimMove): Steps {
 }
 
 /** Brings claims, the StatefulSet and workloads to one side of the move. */
-function reach(observed: ObservedMove, moves: readonly ClaimMove[], side: Side): Steps {
+function reach(observed: ObservedMove, moves: readonly ClaimMove[], side: BeforeOrAfter): Steps {
   const { claims } = observed.journal;
   const replaced = moves.filter(isReplaced);
   return firstOf(
@@ -128,7 +135,7 @@ function restore(
   observed: ObservedMove,
   volume: Volume | undefined,
   move: ClaimMove,
-  side: Side,
+  side: BeforeOrAfter,
 ): Steps {
   const isInUse = isBoundTo(volume, claimAt(observed.view, move[side]));
   return letGo(volume, observed.journal, isInUse ? "restored" : "retained");

@@ -2,14 +2,14 @@
 import { annotation } from "../../model/names.ts";
 import type { ClaimSpec, Metadata } from "../../model/objects.ts";
 import { isSameJson } from "../journalled/journal.ts";
-import type { Side } from "./binding.ts";
+import type { BeforeOrAfter } from "./binding.ts";
 import { sizeIn, withBetaClass } from "./claims.ts";
 import { type Draft, isRenamed } from "./journal.ts";
 import { destinationOf } from "./request.ts";
 import { asksForSameStorage } from "./workloads.ts";
 
 /** The fields that must change: a claim's, or a StatefulSet's name and template. */
-export type ManifestChange = Readonly<Record<Side, object>>;
+export type ManifestChange = Readonly<Record<BeforeOrAfter, object>>;
 
 function storageFields(spec: ClaimSpec = {}): ClaimSpec {
   const { storageClassName, accessModes, selector, volumeAttributesClassName } = spec;
@@ -28,7 +28,10 @@ function betaClassIn(annotations: Metadata["annotations"]): object | undefined {
 }
 
 /** A set that is renamed is not created again, so only its claims show what its template needs. */
-function templateFields({ template, claims, target }: Draft, side: Side): object | undefined {
+function templateFields(
+  { template, claims, target }: Draft,
+  side: BeforeOrAfter,
+): object | undefined {
   if (template) {
     const { metadata, spec } = template[side];
     const fields = { metadata: betaClassIn(metadata?.annotations), spec: storageFields(spec) };
@@ -40,7 +43,7 @@ function templateFields({ template, claims, target }: Draft, side: Side): object
   return { volumeClaimTemplates: { [name]: { spec: storageFields(move[side].spec) } } };
 }
 
-function manifestAt(draft: Draft, side: Side): object {
+function manifestAt(draft: Draft, side: BeforeOrAfter): object {
   const { target, request, claims } = draft;
   const { namespace, name } = side === "after" ? destinationOf(target, request) : target;
   const [move] = claims;

@@ -14,7 +14,7 @@ import { podSpecOf } from "../../rules/workloads/template.ts";
 import { isSameJson } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { type Scalable, scaleDownBlocker, startPatch, stopPatch } from "../journalled/workloads.ts";
-import { type Side, untilDeleted } from "./binding.ts";
+import { type BeforeOrAfter, untilDeleted } from "./binding.ts";
 import {
   deployersFields,
   FIELD_MANAGER,
@@ -36,7 +36,7 @@ export function stopWorkloads({ workloads }: ObservedMove): Steps {
 }
 
 /** Whether a workload still names a claim that this side of the move no longer has. */
-function namesMissingClaim(workload: Scalable, { claims }: Draft, side: Side): boolean {
+function namesMissingClaim(workload: Scalable, { claims }: Draft, side: BeforeOrAfter): boolean {
   const named = claimIdsOf({ ...workload, spec: podSpecOf(workload) });
   const prefixes = is("StatefulSet", workload)
     ? (workload.spec.volumeClaimTemplates ?? []).map((each) =>
@@ -59,7 +59,7 @@ export function giveUpFields(object: KubeObject): Steps {
     : [];
 }
 
-export function startWorkloads({ workloads, journal }: ObservedMove, side: Side): Steps {
+export function startWorkloads({ workloads, journal }: ObservedMove, side: BeforeOrAfter): Steps {
   return workloads.flatMap((workload) =>
     firstOf(
       () => !namesMissingClaim(workload, journal, side) && patch(workload, startPatch(workload)),
@@ -94,7 +94,7 @@ export function withTemplate(set: StatefulSet, template: ClaimTemplate): Statefu
 }
 
 /** Deletes the set, leaving its pods and claims, and creates it with one side's template. */
-export function replaceSet({ journal, set }: ObservedMove, side: Side): Steps {
+export function replaceSet({ journal, set }: ObservedMove, side: BeforeOrAfter): Steps {
   const { savedSet } = journal;
   const template = journal.template?.[side];
   if (!template) return [];
@@ -117,7 +117,7 @@ export function replaceSet({ journal, set }: ObservedMove, side: Side): Steps {
 export function restoreOwner(
   { journal, view, set }: ObservedMove,
   move: ClaimMove,
-  side: Side,
+  side: BeforeOrAfter,
 ): Steps {
   const claim = claimAt(view, move[side]);
   const isOwnClaim = claim && idOf(claim) === idOfForm(move.before);

@@ -4,7 +4,7 @@ import { type Fields, isMap, valueAt } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
-import type { Mount } from "../../rules/workloads/container-paths.ts";
+import type { PathMount } from "../../rules/workloads/container-paths.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
 import type { FieldRef } from "../finding.ts";
 import type { User } from "./sources.ts";
@@ -85,11 +85,11 @@ export function variablesOf({ env, envFrom }: Container, entriesOf: EntriesOf): 
 }
 
 /** The entries that some mounts show as files. */
-export function filesOf(mounts: readonly Mount[], entriesOf: EntriesOf): ConfigEntry[] {
+export function filesOf(mounts: readonly PathMount[], entriesOf: EntriesOf): ConfigEntry[] {
   return mounts.flatMap((mount) => filesAt(mount, entriesOf));
 }
 
-function filesAt({ volume, subPath }: Mount, entriesOf: EntriesOf): ConfigEntry[] {
+function filesAt({ volume, subPath }: PathMount, entriesOf: EntriesOf): ConfigEntry[] {
   return referencesIn(volume).flatMap((reference) => {
     const items = mapsIn(valueAt(reference, ["items"]));
     return entriesOf(reference).filter(({ key }) => {

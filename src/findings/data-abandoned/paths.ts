@@ -3,14 +3,14 @@ import { posix } from "node:path";
 import { addToGroup } from "../../model/groups.ts";
 import {
   joinPath,
-  type Mount,
+  type PathMount,
   mountAt,
   pathAndParents,
 } from "../../rules/workloads/container-paths.ts";
 import type { DataSetting } from "./settings.ts";
 import type { MountSource } from "./sources.ts";
 
-export interface SourcedMount extends Mount {
+export interface SourcedMount extends PathMount {
   readonly source: MountSource;
 }
 

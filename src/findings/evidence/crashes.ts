@@ -13,13 +13,18 @@ import type { Pod, PodVolume } from "../../model/objects.ts";
 import { claimNameOf, containersOf, isStorage } from "../../model/storage.ts";
 import { index } from "../../model/view.ts";
 import { ALL } from "../../rules/indexes.ts";
-import { joinPath, type Mount, mountAt, mountsOf } from "../../rules/workloads/container-paths.ts";
+import {
+  joinPath,
+  type PathMount,
+  mountAt,
+  mountsOf,
+} from "../../rules/workloads/container-paths.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
 import { type CheckContext, memo } from "../finding.ts";
 import { workloadOf } from "../origin.ts";
 
 /** One of the container's mounts of storage. */
-export interface CrashMount extends Mount {
+export interface CrashMount extends PathMount {
   readonly claim: Key | undefined;
   readonly usage: VolumeUsage | undefined;
 }
@@ -77,7 +82,7 @@ function evidenceOf(crash: Crash, context: CheckContext): CrashEvidence {
   const { pod, container, status } = crash;
   const { logs = [], kubelets = [], usage = [] } = context.readings;
   const usageOf = memo(context, "usage", () => new Map(usage.map((each) => [each.object, each])));
-  const withClaim = (mount: Mount): CrashMount => {
+  const withClaim = (mount: PathMount): CrashMount => {
     const name = claimNameOf(pod, mount.volume);
     const claim = name && keyFor("PersistentVolumeClaim", siblingId(pod, name));
     return { ...mount, claim, usage: usageOf.get(claim ?? "") };

@@ -34,14 +34,14 @@ export function isLeftToApp(manifest: RawObject, context: CascadeContext): boole
   return above.size > 1 && !above.has(manifest);
 }
 
-const eagerness: readonly Pruning["kind"][] = ["automatic", "manual", "suspended", "off"];
+const soonestFirst: readonly Pruning["kind"][] = ["automatic", "manual", "suspended", "off"];
 
-/** An app may see its new contents before or after its own new settings, so the more eager count. */
+/** An app may see its new contents before or after its own new settings, so those that prune sooner count. */
 function pruningBy(app: KubeObject, object: KubeObject, context: CascadeContext): Pruning {
   const rules = rulesOfApp(app) as AppRules;
   const [pruning = { kind: "automatic" }] = [context.before(app), context.after(app)]
     .flatMap((version) => (version ? rules.pruning(version, object) : []))
-    .sort((a, b) => eagerness.indexOf(a.kind) - eagerness.indexOf(b.kind));
+    .sort((a, b) => soonestFirst.indexOf(a.kind) - soonestFirst.indexOf(b.kind));
   return pruning;
 }
 

@@ -11,7 +11,7 @@ import { isMap, valueAt } from "../../model/json.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
 
 /** A mount or a block device of one container. */
-export interface Mount {
+export interface PathMount {
   /** Absolute, with no trailing slash. */
   readonly path: string;
   readonly volume: PodVolume;
@@ -98,7 +98,7 @@ export function mountsOf(
   container: Container,
   volumes: ReadonlyMap<string, PodVolume>,
   podFields?: PodFields,
-): Mount[] {
+): PathMount[] {
   const subPaths = subPathsOf(container, podFields);
   const written = [
     ...(container.volumeMounts ?? []).map((mount, at) => ({
