@@ -11,11 +11,11 @@ import {
   isKustomizationFile,
   upFrom,
 } from "../../ecosystem/repository/paths.ts";
+import { mentionsStorage } from "../../ecosystem/storage-fields.ts";
 import { isMap } from "../../model/json.ts";
 import { fileKey } from "../../model/keys.ts";
 import type { Checkout, FileTree } from "../../model/renderer.ts";
 import { listed, shellWord } from "../../model/text.ts";
-import { mentionsStorage } from "../not-checked/files.ts";
 import type { UnreadInput } from "../options.ts";
 import type { Assumption } from "../report.ts";
 

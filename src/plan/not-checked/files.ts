@@ -1,15 +1,9 @@
+import { mentionsStorage } from "../../ecosystem/storage-fields.ts";
 import { fileKey } from "../../model/keys.ts";
 import { kindInfo } from "../../model/kinds.ts";
 import type { UnreadFile } from "../../model/source.ts";
 import { listed } from "../../model/text.ts";
 import type { UnreadInput } from "../options.ts";
-
-const storageText =
-  /PersistentVolume|[vV]olumeClaim|claimName|existingClaim|[sS]torageClass|accessModes|\bpersistence\b|\bstorage"?:/;
-
-export function mentionsStorage(text: string): boolean {
-  return storageText.test(text);
-}
 
 /** The files that gave no object, on each side of a change. */
 export type UnreadFiles = Partial<Record<"apply" | "previous" | "state", readonly UnreadFile[]>>;

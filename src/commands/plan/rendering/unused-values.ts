@@ -2,11 +2,11 @@
 // values-prod.yaml. What the change does with those values is then not seen.
 import { isDeepStrictEqual } from "node:util";
 import { withoutHarmlessValues } from "../../../ecosystem/repository/flux/values.ts";
+import { mentionsStorage } from "../../../ecosystem/storage-fields.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";
 import { shellWord } from "../../../model/text.ts";
-import { mentionsStorage } from "../../../plan/not-checked/files.ts";
 import type { UnreadInput } from "../../../plan/options.ts";
 import type { Pair } from "./sides.ts";
 
