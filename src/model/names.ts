@@ -44,6 +44,8 @@ export const annotation = {
   assumed: "stowage.dev/assumed",
   /** Comma-separated finding codes that are not reported for this object. */
   ignore: "stowage.dev/ignore",
+  /** The uid of a move's journal, on what it has changed or made. */
+  move: "stowage.dev/move",
 } as const;
 
 export const finalizer = {

@@ -1,12 +1,12 @@
 import { annotationOf } from "../../model/metadata.ts";
+import { annotation } from "../../model/names.ts";
 import type { Volume } from "../../model/objects.ts";
 import { type Blocker, blocker, type CommandName } from "./blocker.ts";
 
 /** On a volume, the uid of its journal. On a claim, the journal's state when it got the finalizer. */
 export const MIGRATE_MARK = "stowage.dev/migration";
 
-/** The uid of a move's journal, on what it has changed or made. */
-export const MOVE_MARK = "stowage.dev/move";
+export const MOVE_MARK = annotation.move;
 
 const marks: readonly { command: CommandName; key: string; noun: string }[] = [
   { command: "move", key: MOVE_MARK, noun: "move" },

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { migrateOn } from "../../../test/cluster/fixture.ts";
 import * as apps from "../../../test/apps.ts";
 import { DRIVER, db, MoveWorld, web } from "../../../test/cluster/move.ts";
+import { redact } from "../../model/redaction/redact.ts";
 import { plan } from "../../plan/plan.ts";
 import {
   claim,
@@ -285,6 +286,15 @@ test.each([
   const world = await MoveWorld.with(volume("old", { source }), claim("data", { className: "" }));
   const [{ fix }] = (await migrateOn(world, "plan"))[0].blockers;
   expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("no pod can mount it")]);
+});
+
+test("no fix frees or deletes the old volume before the commit", async () => {
+  const world = await MoveWorld.with(...web());
+  await world.run("apply", "pvc/data", { class: "fast" });
+  const { findings } = await plan({ state: stateOf(world).map((each) => redact(each)) });
+  expect(findings).toMatchObject([
+    { code: "volume-released", fix: expect.stringMatching(/^leave it.*stowage move status/) },
+  ]);
 });
 
 test("a claim whose volume will never grow", async () => {

@@ -1,5 +1,6 @@
 import { describe, idOf, keyOf } from "../../model/keys.ts";
-import { isAssumed, isDeleting } from "../../model/metadata.ts";
+import { annotationOf, isAssumed, isDeleting } from "../../model/metadata.ts";
+import { annotation } from "../../model/names.ts";
 import type { Claim, Volume } from "../../model/objects.ts";
 import { capacityOf, claimIdOf, isProvisioned, reclaimPolicyOf } from "../../model/storage.ts";
 import { isReleased, mismatchReasons } from "../../rules/binding/fit.ts";
@@ -9,6 +10,13 @@ import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { fieldOf, staysPending } from "../origin.ts";
 import { isSimulated } from "../simulated.ts";
 import { kubectl, patch, reserve, retain } from "../words.ts";
+
+/** To free or delete such a volume would take away the move's rollback, or the only copy. */
+function fixIfMoving(volume: Volume): string | undefined {
+  return annotationOf(volume, annotation.move) === undefined
+    ? undefined
+    : "leave it as it is, since `stowage move` keeps it until its commit or rollback. `stowage move status` shows the move.";
+}
 
 function wantedByClaim(claim: Claim, volume: Volume, { stored }: CheckContext): Details {
   const isStored = stored("PersistentVolume", idOf(volume)) !== undefined;
@@ -26,7 +34,7 @@ function wantedByClaim(claim: Claim, volume: Volume, { stored }: CheckContext): 
     cause: isSameName
       ? `The volume fits, but its claimRef holds the uid of an earlier claim called ${idOf(claim)}. Kubernetes never binds such a volume again by itself.`
       : `The volume fits, but is still reserved for the deleted claim ${claimIdOf(volume)}, whose data it holds.`,
-    fix: [
+    fix: fixIfMoving(volume) ?? [
       mayBeDeleted && [`${lead}first keep its disk from being reclaimed:`, retain(volume)],
       `${mayBeDeleted ? "Then " : lead}reserve the volume, with the data on it, for this claim:`,
       reserve(volume, claim),
@@ -73,7 +81,7 @@ export const volumeReleased = defineFinding({
           `Its claim ${claimIdOf(volume)} is deleted. ${isRetained ? "The policy Retain keeps the data." : `Nothing has carried out its policy ${reclaimPolicyOf(volume)}.`}`,
           quoted(context.view, volume),
         ],
-        fix: [
+        fix: fixIfMoving(volume) ?? [
           "to use the data again, create a claim with this volumeName, and free the volume:",
           patch(volume, { spec: { claimRef: null } }),
           "If the data is not needed, delete the volume, and then its disk, which loses the data:",
