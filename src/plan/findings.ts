@@ -129,8 +129,8 @@ export async function reportedFindings(
     const { code, severity, object, field, message, cause, fix, waiver } = finding;
     const related = [...finding.related];
     const existing = isExisting(finding);
-    let traced = await trace?.(object, field);
-    for (const key of trace ? related : []) traced ??= await trace?.(key);
+    let traced = await trace?.(object, field, existing);
+    for (const key of trace ? related : []) traced ??= await trace?.(key, undefined, existing);
     const location =
       finding.location ??
       traced?.location ??

@@ -73,6 +73,7 @@ export interface PlanInput {
   readonly trace?: (
     object: Key,
     field?: string,
+    isExisting?: boolean,
   ) => Promise<{ readonly app?: string; readonly location?: Location } | undefined>;
   /** The headers of the dumps, or of the cluster reading, among the input. */
   readonly dumps: readonly DumpHeader[];

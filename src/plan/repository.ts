@@ -45,11 +45,11 @@ function reportedApps({ apps }: Cluster): ReportedApp[] {
 }
 
 function tracer({ origins }: Cluster, locator: Locator): PlanInput["trace"] {
-  return async (key, field) => {
+  return async (key, field, isExisting) => {
     const origin = origins.get(key);
     if (!origin) return undefined;
     const versions = eachVersion(origin.app);
-    const location = await locator.locate(origin.manifest, field, versions);
+    const location = await locator.locate(origin.manifest, field, versions, isExisting);
     return { location, app: versions[0]?.resource && versions[0].name };
   };
 }

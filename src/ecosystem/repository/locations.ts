@@ -125,6 +125,7 @@ export class Locator {
     manifest: Manifest,
     field: string | undefined,
     versions: readonly Locatable[],
+    isExisting = false,
   ): Promise<Location | undefined> {
     const { object } = manifest;
     const [now, was = now] = versions;
@@ -132,7 +133,8 @@ export class Locator {
     const settings = apps.flatMap(({ resource, recipe }) =>
       [resource ?? [], recipe.uses ?? []].flat(),
     );
-    const isSame = versions.length > 1 && now?.hash === was?.hash;
+    // No edit is behind a fault that was there before.
+    const isSame = isExisting || (versions.length > 1 && now?.hash === was?.hash);
     const isWanted = (title: Title): boolean =>
       title.name === undefined ||
       [manifest, ...settings].some((each) => isAbout(title, each.object));

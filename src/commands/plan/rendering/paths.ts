@@ -75,7 +75,7 @@ function tracer(
   { namespace, valuesPaths = [] }: ChartSettings,
   locator: Locator,
 ): PlanInput["trace"] {
-  return async (key, field) => {
+  return async (key, field, isExisting) => {
     for (const { head, base } of pairs) {
       // Where all of it is added or deleted, the object's own line says most.
       if (!head || !base || head.kind === "file") continue;
@@ -88,7 +88,7 @@ function tracer(
         hash,
         recipe: { paths: [...paths, ...valuesPaths] },
       }));
-      return { location: await locator.locate(manifest, field, versions) };
+      return { location: await locator.locate(manifest, field, versions, isExisting) };
     }
     return undefined;
   };
