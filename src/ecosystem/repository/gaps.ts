@@ -43,10 +43,14 @@ function ofResourceSet({ object }: Manifest): Gap[] {
   ];
 }
 
+/** Text that may render to an app that reads a folder of the repository, as a chart from a registry does not. */
+const readsFolders =
+  /kustomize\.toolkit\.fluxcd\.io\/v|argoproj\.io\/v|\brepoURL\b|GitRepository|ExternalArtifact/;
+
 function gapsOf(app: App | undefined): Gap[] {
   if (!app?.result) return [];
   const { value, failure } = app.result;
-  const folders = !app.resource || mentionsApps(app.recipe.text) ? ["."] : [];
+  const folders = !app.resource || readsFolders.test(app.recipe.text) ? ["."] : [];
   const gaps: readonly Gap[] = failure ? [{ ...failure, folders }] : (value.gaps ?? []);
   return [...gaps, ...app.objects.flatMap(ofResourceSet)].map((gap) => ({
     ...gap,

@@ -1,12 +1,13 @@
 // A changed manifest that no Flux or Argo CD root leads to may be applied by hand, by a pipeline, or
 // by a deployer that Stowage does not follow.
 import { isDeepStrictEqual } from "node:util";
-import { textAtPaths } from "../../ecosystem/repository/app.ts";
+import { mentionsApps, textAtPaths } from "../../ecosystem/repository/app.ts";
 import { withoutHarmlessValues } from "../../ecosystem/repository/flux/values.ts";
 import { appsOf, type Followed } from "../../ecosystem/repository/follow.ts";
 import {
   dirname,
   hasChart,
+  hasKustomization,
   isArchived,
   isKustomizationFile,
   upFrom,
@@ -44,11 +45,15 @@ async function contentOf(tree: FileTree, file: string): Promise<unknown> {
     : withoutHarmlessValues(values);
 }
 
-async function touchesStorage(file: string, trees: readonly FileTree[]): Promise<boolean> {
+/** What is new can lose nothing, so it counts only if it brings or uses a claim. */
+const claimText = /\bkind\W+PersistentVolume|claimName|volumeClaimTemplate/;
+
+async function touchesStorage(file: string, head: FileTree, base: FileTree): Promise<boolean> {
+  const [trees, unit] = [[head, base], unitOf(file, [head, base])];
   const [now, was] = await Promise.all(trees.map((tree) => contentOf(tree, file)));
   if (isDeepStrictEqual(now, was)) return false;
-  const texts = await Promise.all(trees.map((tree) => textAtPaths(tree, [unitOf(file, trees)])));
-  return texts.some(mentionsStorage);
+  const text = (await Promise.all(trees.map((tree) => textAtPaths(tree, [unit])))).join("\n");
+  return base.kindOf(unit) ? mentionsStorage(text) || mentionsApps(text) : claimText.test(text);
 }
 
 /** Such a file is `not-checked` if the change touches storage in it. Any other is only named. */
@@ -59,15 +64,19 @@ export async function undeployed(
 ): Promise<{ readonly unread: UnreadInput[]; readonly assumptions: Assumption[] }> {
   const [unread, others]: [UnreadInput[], string[]] = [[], []];
   const folders = files.length > 0 ? foldersOfApps(followed) : new Set();
+  const units = new Set<string>();
   for (const file of files) {
     const name = head.nameOf(file);
     const isOff =
       isArchived(file) || forReaders.test(file) || upFrom(file).some((each) => folders.has(each));
-    if (!base || isOff || !(await touchesStorage(file, [head, base]))) {
+    if (!base || isOff || !(await touchesStorage(file, head, base))) {
       others.push(name);
       continue;
     }
-    const unit = shellWord(head.nameOf(unitOf(file, [head, base])));
+    const isBuilt = [head, base].some((tree) => hasKustomization(tree, dirname(file)));
+    const unit = shellWord(head.nameOf(isBuilt ? dirname(file) : unitOf(file, [head, base])));
+    if (units.has(unit)) continue;
+    units.add(unit);
     unread.push({
       object: fileKey(name),
       location: { file: name, line: 1 },

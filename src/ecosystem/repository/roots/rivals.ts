@@ -1,9 +1,12 @@
 // Entries that hold the same app, or lead to different versions of one app or claim, cannot be meant for one cluster.
 import { isDeepStrictEqual } from "node:util";
-import { grouped } from "../../../model/groups.ts";
+import { groupBy, grouped } from "../../../model/groups.ts";
 import { fileKey, keyOf } from "../../../model/keys.ts";
+import type { RawObject } from "../../../model/objects.ts";
 import { concernsStorage } from "../affected.ts";
 import { type App, appKindOf } from "../app.ts";
+import { scalarsOf } from "../fields.ts";
+import { joined } from "../paths.ts";
 import type { Deployed } from "../walk.ts";
 import { type EntryPoint, folderOf, type Root, type RootPair } from "./roots.ts";
 
@@ -32,9 +35,39 @@ function rivalsIn({ apps }: Deployed, isCompared: (app: App) => boolean): string
   return rivals.flat().map(({ entry }) => entry);
 }
 
+/** Without those that a template fills in. */
+function pathsIn({ spec }: RawObject): string[] {
+  return [...scalarsOf(spec)].flatMap(([steps, value]) =>
+    steps.at(-1) === "path" && !String(value).includes("{{") ? joined(String(value)) : [],
+  );
+}
+
+/** An app that is applied by hand gives way to a deployed one of its name, unless the two deploy other folders. */
+function namesakesIn({ apps }: Deployed): string[] {
+  const written = [...apps.values()].flatMap((app) =>
+    app.objects.filter(({ object }) => appKindOf(object)).map(({ object }) => ({ object, app })),
+  );
+  const byKey = groupBy(written, ({ object }) => keyOf(object));
+  return written.flatMap(({ object, app }) => {
+    const paths = app.resource ? [] : pathsIn(object);
+    if (paths.length === 0) return [];
+    return (byKey.get(keyOf(object)) ?? [])
+      .filter((other) => entryOf(other.app) !== app && other.app.destination === undefined)
+      .filter((other) => {
+        const own = pathsIn(other.object);
+        return own.length > 0 && !own.some((path) => paths.includes(path));
+      })
+      .flatMap((other) => [app.id, entryOf(other.app).id]);
+  });
+}
+
 /** The ids of such entries. If the change itself makes two apps deploy one claim, that is for the plan to judge. */
 export function rivalEntries(head: Deployed, base: Deployed | undefined): string[] {
-  return [...rivalsIn(base ?? head, () => true), ...rivalsIn(head, ({ resource }) => !resource)];
+  return [
+    ...rivalsIn(base ?? head, () => true),
+    ...rivalsIn(head, ({ resource }) => !resource),
+    ...namesakesIn(base ?? head),
+  ];
 }
 
 /** A root for each folder of rivals, or for each rival if they share one. Entries in none of those folders are in every root. */

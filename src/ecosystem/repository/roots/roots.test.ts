@@ -11,6 +11,7 @@ import {
   planOf,
   pointedAt,
   resource,
+  standard,
   tryPlan,
   URL,
   user,
@@ -87,6 +88,9 @@ test.each([
   ],
   ["an image", "manual/web.yaml", withImage("app:1"), withImage("app:2"), false],
   ["a ConfigMap", "manual/map.yaml", resource("v1", "ConfigMap", "map"), null, false],
+  ["a new claim", "manual/db.yaml", null, data("db"), true],
+  ["a new file with no claim", "manual/class.yaml", null, standard, false],
+  ["a HelmRelease that is dropped", "manual/db.yaml", release["db/release.yaml"], null, true],
   ["an example", "docs/db.yaml", data("db"), null, false],
   ["the folder of an app that is switched off", "old/db.yaml", data("db"), null, false],
 ])(
@@ -98,6 +102,49 @@ test.each([
     expect(assumed(report)).toContain(file);
   },
 );
+
+test("a root is followed though another deploys an app of its name from other folders", async () => {
+  const files = {
+    "old/root.yaml": application("root", { path: "apps" }),
+    "apps/shop.yaml": application("shop", { path: "shop" }),
+    "new/shop.yaml": application("shop", { path: "store" }),
+    "store/data.yaml": data(),
+    "store/logs.yaml": data("logs"),
+    ...claims,
+  };
+  expect(alarms(await planOf(files, { "store/data.yaml": null }))).toEqual([
+    "data-deleted data new",
+  ]);
+});
+
+test("a broken app that holds only releases of remote charts deploys no other file", async () => {
+  const remote = helmRelease("shop/db", { chartRef: { kind: "OCIRepository", name: "db" } });
+  const files = {
+    ...flux,
+    "shop/db.yaml": remote,
+    "shop/broken.yaml": "apiVersion: v1\nkind: [\nmetadata:",
+  };
+  const change = { "manual/map.yaml": resource("v1", "ConfigMap", "map") };
+  expect(alarms(await planOf(files, change))).toEqual([]);
+});
+
+test("a fault that was there before is not put on a line that the change edits", async () => {
+  const lost = data("lost", { spec: { dataSource: { kind: "VolumeSnapshot", name: "a" } } });
+  const files = {
+    ...flux,
+    "shop/lost.yaml": [
+      lost,
+      { ...user("web", "lost"), spec: { ...user("web", "lost").spec, strategy: undefined } },
+    ],
+  };
+  const { findings } = await planOf(files, {
+    "prod/shop.yaml": kustomization("shop", "shop", {
+      commonMetadata: { labels: { storage: "a" } },
+    }),
+  });
+  const existing = findings.filter((each) => each.existing).map(({ location }) => location.file);
+  expect(new Set(existing)).toEqual(new Set(["shop/lost.yaml"]));
+});
 
 test("an object that was exported from a cluster is a manifest like any other", async () => {
   const files = { ...flux, "shop/data.yaml": data("data", { uid: "1" }) };
