@@ -3,11 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import { isMap } from "../../model/json.ts";
 import type { Container } from "../../model/objects.ts";
 import { type MountsByPath, hasSetting } from "./paths.ts";
-import type { DataSetting } from "./settings.ts";
+import type { ContainerSettings } from "./settings.ts";
 import { volumeIdOf } from "./sources.ts";
 
-/** One container of one replica. */
-export interface ContainerPaths {
+/** One container of one replica. It has no settings if its environment and command are not known. */
+export interface ContainerPaths extends ContainerSettings {
   readonly container: Container;
   /** The container with its environment and command. Undefined if only a dump or a pod shows it. */
   readonly written: Container | undefined;
@@ -15,8 +15,6 @@ export interface ContainerPaths {
   /** Where the workload has it. */
   readonly field: string;
   readonly tree: MountsByPath;
-  /** Empty if its environment and command are not known. */
-  readonly settings: readonly DataSetting[];
 }
 
 /** `postgres` for `mirror.example.com/library/postgres:17`. */

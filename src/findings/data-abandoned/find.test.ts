@@ -22,6 +22,8 @@ const volumes = [
   ofClaim("other"),
   { name: "scratch", emptyDir: {} },
   { name: "config", configMap: { name: "settings" } },
+  { name: "secret", secret: { secretName: "keys" } },
+  { name: "token", projected: { sources: [{ serviceAccountToken: { path: "token" } }] } },
   { name: "host", hostPath: { path: "/mnt/ledger" } },
 ];
 function podSpec(containers, initContainers = [], all = volumes) {
@@ -135,6 +137,10 @@ describe.each(Object.entries(startingPoints))("starting from %s", (_name, from) 
     ["a mount that moves up", ["data:/srv/a:x/a"], ["data:/srv:x"]],
     ["an inner mount of the same folder", ["data:/srv"], ["data:/srv", "data:/srv/a:a"]],
     ["a covering ConfigMap", ["data:/srv"], ["data:/srv", "config:/srv/conf"]],
+    ["a covering Secret", ["data:/srv"], ["data:/srv", "secret:/srv/keys"]],
+    ["a covering projected volume", ["data:/srv"], ["data:/srv", "token:/srv/token"]],
+    ["a Secret in a claim's place", ["data:/srv"], ["secret:/srv"]],
+    ["a projected volume in a claim's place", ["data:/srv"], ["token:/srv"]],
     [
       "a ConfigMap that becomes an emptyDir",
       ["data:/srv", "config:/srv/c"],
@@ -480,6 +486,26 @@ describe.each(Object.entries(startingPoints).slice(0, 4))("a setting, from %s", 
     ).toEqual([]);
   });
 
+  test.each([
+    ["DATABASE_URL", "sqlite:////srv/@/a.db"],
+    ["SPRING_DATASOURCE_URL", "jdbc:h2:/srv/@;PASSWORD=hunter2"],
+    ["DSN", "file:/srv/@?_auth_pass=hunter2"],
+    ["BUCKET", "file:///srv/@"],
+    ["ConnectionStrings__Default", "Data Source=/srv/@;Password=hunter2"],
+    ["KAFKA_LOG_DIRS", "/srv/z,/srv/@"],
+    ["KEYCLOAK_DATA_DIR", "/srv/@"],
+    ["TEMPO_DATA", "/srv/@"],
+    ["DATA_DIR", "./@"],
+    ["OPTIONS", "-c data_directory=/srv/@"],
+    ["START", "export PGDATA='/srv/@'; exec postgres"],
+  ])("%s=%s is followed", async (name, value) => {
+    const side = (dir) =>
+      app(["data:/srv"], { workingDir: "/srv", ...env({ [name]: value.replace("@", dir) }) });
+    const report = await change(side("a"), side("b"));
+    expect(said(report)).toEqual([expect.stringMatching(/^warning .* at (\.|\/srv)\/b/)]);
+    expect(JSON.stringify(report)).not.toContain("hunter2");
+  });
+
   test("is followed as a flag in a variable", async () => {
     const side = (dir) => app(["data:/srv"], env({ EXTRA_FLAGS: `--port=1 --datadir=${dir}` }));
     expect(said(await change(side("/srv/a"), side("/srv/b")))).toEqual([
@@ -630,6 +656,13 @@ describe("a data folder that a ConfigMap sets", () => {
     ["in a subPathExpr", "DATA", "@", ["data:/srv:$(DIR)"], picked("DIR")],
     ["in a properties file", "a.cfg", "port=1\r\ndataDir=@\r\n", withFile],
     ["in YAML", "a.yaml", 'storage:\n  dbPath: "@"\n', withFile],
+    ["before a comment", "a.conf", "\tdata_directory = '@'  # here", withFile],
+    ["in JSON on one line", "a.json", '{"port":1,"dataDir":"@"}', withFile],
+    ["in XML", "a.xml", "<a>\n  <dataDir>@</dataDir>\n</a>", withFile],
+    ["in a list", "a.yaml", "path:\n  data:\n  - @", withFile],
+    ["in a list on one line", "a.yaml", 'data_dirs: ["/srv/z", "@"]', withFile],
+    ["under a section", "a.ini", "[database]\nPATH = @", withFile],
+    ["in a URL", "a.properties", "url = jdbc:sqlite:@\n", withFile],
     ["under a key called path", "a.yaml", "storage:\n  local:\n    path: @\n", withFile],
     ["in the last of two lines", "a.conf", "dir /srv/a\ndir @", withFile],
     ["in a file that is mounted alone", "a.conf", "dir @", ["data:/srv", "config:/a:a.conf"]],
@@ -647,7 +680,7 @@ describe("a data folder that a ConfigMap sets", () => {
     ["a comment", "# dataDir=@", withFile],
     ["a web server's root", "root @;", withFile],
     ["logs", "data_log_dir: @", withFile],
-    ["a path that is not storage", "storage: {}\nhttp:\n  path: @", withFile],
+    ["a path that is not storage", "storage: {}\nhttp:\n  prefix: @", withFile],
     ["a line that a later one replaces", "dir @\ndir /srv/c", withFile],
     ["a script", "#!/bin/sh\nDATA_DIR=@", withFile],
     ["a file that is not mounted", "dataDir=@", ["data:/srv", "config:/a:other"]],
@@ -655,6 +688,11 @@ describe("a data folder that a ConfigMap sets", () => {
   ])("is not read from %s", async (_name, text, mounts, more) => {
     const [before, after] = ["/srv/a", "/srv/b"].map((dir) => ({ a: text.replace("@", dir) }));
     expect(faults(await change(before, after, mounts, more))).toEqual([]);
+  });
+
+  test("is not checked if the line's name says only that it is a path", async () => {
+    const [before, after] = ["a", "b"].map((dir) => ({ a: `common:\n  path_prefix: /srv/${dir}` }));
+    expect(faults(await change(before, after, withFile))).toEqual([`warning not-checked ${WEB}`]);
   });
 
   test("is not taken over by another of its name that stays", async () => {
@@ -727,11 +765,82 @@ describe("what a plan cannot read", () => {
   });
 
   test.each([
+    ["workingDir", { workingDir: "/srv/@" }, 1],
+    ["any variable", { env: [{ name: "HOME", value: "/srv/@" }] }, 1],
+    ["a bare argument", { args: ["server", "/srv/@"] }, 1],
+    ["a short flag", { args: ["-D", "/srv/@"] }, 1],
+    ["a file of settings", { args: ["/srv/@.conf"] }, 0],
+    ["what the program only reads", { args: ["--model=/srv/@"] }, 0],
+    ["the program itself", { command: ["/srv/@"] }, 0],
+    ["a script's own path", { args: ["mkdir -p /srv/@ && run"] }, 0],
+    ["a server's URL", { env: [{ name: "DATA_URL", value: "http://srv/@" }] }, 0],
+    ["a place on no claim", { workingDir: "/opt/@" }, 0],
+    ["workingDir, while a setting leads there", told("/srv/a", { workingDir: "/srv/@" }), 0],
+  ])("a changed path in %s", async (_name, more, count) => {
+    const [previous, apply] = ["a", "b"].map((dir) =>
+      app(["data:/srv"], JSON.parse(JSON.stringify(more).replace("@", dir))),
+    );
+    expect(faults(await plan({ previous, apply }))).toEqual(
+      Array(count).fill(`warning not-checked ${WEB}`),
+    );
+  });
+
+  test("a job's own paths do not count, nor does its end", async () => {
+    const job = (name) => ({
+      apiVersion: "batch/v1",
+      kind: "Job",
+      metadata: { name },
+      spec: {
+        template: {
+          spec: {
+            ...podSpec([container(["data:/srv"], { args: [`/srv/${name}`] })]),
+            restartPolicy: "Never",
+          },
+        },
+      },
+    });
+    for (const next of [job("b"), set("db")])
+      expect(
+        faults(await plan({ previous: [...claims, job("a")], apply: [...claims, next] })),
+      ).toEqual([]);
+  });
+
+  test("an argument that stays behind when its mount moves", async () => {
+    const side = (path, image) => app([`data:${path}`], { image, args: ["/srv"] });
+    const report = await plan({
+      previous: side("/srv", "ledger:1"),
+      apply: side("/opt", "ledger:2"),
+    });
+    expect(faults(report)).toEqual([`warning not-checked ${WEB}`]);
+  });
+
+  const store = set("store", { image: "other:1", path: "/store" });
+  test.each([
+    ["one with another name, program and path comes", [], [store], 1],
+    ["one with no claim comes", [], [web(podSpec([container([])]))], 0],
+    [
+      "one comes in another namespace",
+      [],
+      [set("store", { image: "other:1", path: "/store", namespace: "shop" })],
+      0,
+    ],
+    ["another stays", [store], [store], 0],
+  ])("a workload leaves its claim unused, and %s", async (_name, others, apply, count) => {
+    expect(faults(await plan({ previous: [set("db"), ...others], apply }))).toEqual(
+      Array(count).fill("warning not-checked statefulset/default/db"),
+    );
+  });
+
+  test.each([
     ["is added", {}, told("/srv/a"), 1],
     ["is dropped", told("/srv/a"), {}, 1],
     ["names the mount's own path", {}, told("/srv"), 0],
     ["lies on no claim", {}, told("/tmp/a"), 0],
-    ["comes with a new image", {}, told("/srv/a", { image: "ledger:2" }), 0],
+    ["comes with a new version", {}, told("/srv/a", { image: "ledger:2" }), 1],
+    ["comes with another image", {}, told("/srv/a", { image: "journal:1" }), 0],
+    ["is dropped, and named the mount's own path", told("/srv"), {}, 1],
+    ["is no path any more", told("/srv"), told("data"), 1],
+    ["becomes a server's URL", told("sqlite:////srv/a.db"), told("postgres://db/a"), 1],
     ["replaces a flag", { args: ["--store=/srv/a"] }, told("/srv/a"), 0],
   ])("a data folder's setting that %s", async (_name, before, after, count) => {
     const [previous, apply] = [before, after].map((more) => app(["data:/srv"], more));
@@ -775,6 +884,16 @@ describe("several changes at once", () => {
       "another build of the program, with its own name and path",
       [set("shop-postgresql", { image: "bitnami/postgresql", path: "/bitnami/postgresql" })],
       [set("shop-postgres", { image: "postgres", path: "/var/lib/postgresql" })],
+    ],
+    [
+      "another build of the program, with no claim",
+      [set("postgresql", { image: "bitnami/postgresql" })],
+      [web(podSpec([db([], { image: "postgres" })]), "postgres")],
+    ],
+    [
+      "Postgres 18, and the mount that it asks for",
+      [set("db", { image: "postgres:17", path: "/var/lib/postgresql/data" })],
+      [set("db", { image: "postgres:18", path: "/var/lib/postgresql" })],
     ],
     ["a sidecar's new PGDATA", withSidecar("/srv/a"), withSidecar("/srv/b")],
     ["a first replica and a subPath", [idle("data:/srv", 0)], [idle("data:/srv:a", 1)]],

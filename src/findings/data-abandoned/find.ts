@@ -1,4 +1,5 @@
 // Follows the data to the path: compares what each container sees before and after a change.
+import { operatorOf } from "../../ecosystem/operators/resources.ts";
 import { type Id, idOf, type Key, keyFor, keyOf, siblingId } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
@@ -15,8 +16,8 @@ import type { NotChecked } from "../not-checked/index.ts";
 import { lacksAllClaims, mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers } from "./clients.ts";
 import { claimMounts, type ContainerPaths, pairContainers } from "./containers.ts";
-import { changedData, type PathChange, type SourcedMount } from "./paths.ts";
-import { type AbandonedPath, type Reason, reasonFor, severityOf } from "./reasons.ts";
+import { changedData, type SourcedMount } from "./paths.ts";
+import { type AbandonedPath, reasonFor, severityOf } from "./reasons.ts";
 import { type Replacement, replacedByResources } from "./resources.ts";
 import {
   containerPathsOf,
@@ -25,9 +26,9 @@ import {
   type Version,
   volumesOf,
 } from "./replicas.ts";
-import { sourcesOn, type User, volumeIdOf } from "./sources.ts";
+import { isJob, sourcesOn, type User, volumeIdOf } from "./sources.ts";
 import { findSuccessors, type Profile, type Successors } from "./successors.ts";
-import { defaultNotKnown, movedOutOfVolume } from "./unknown-outcomes.ts";
+import { movedOutOfVolume, successorNotKnown, unknownSetting } from "./unknown-outcomes.ts";
 import {
   affectedUsers,
   type Before,
@@ -80,8 +81,7 @@ function holdsData({ source, isReadOnly }: SourcedMount, user: User, change: Cha
 
 /** Whether another finding says it all: the data is deleted, or the pod cannot start. */
 function isReportedElsewhere(
-  { was, now }: PathChange,
-  reason: Reason,
+  { was, now, reason }: AbandonedPath,
   { context: { view }, fates }: Change,
 ): boolean {
   const fate = fates.get(was.mount.source.claimId ?? "") ?? "kept";
@@ -118,15 +118,10 @@ function* abandonedPaths(
     ];
     for (const [oldContainer, container] of pairContainers(before, after)) {
       const matters = (mount: SourcedMount): boolean => holdsData(mount, old.user, change);
-      const changes = changedData(oldContainer, container, matters);
-      const unknown = defaultNotKnown(now.user, [oldContainer, container], changes, matters);
-      if (unknown && !isDoubtful) change.notChecked.push(unknown);
-      for (const path of changes) {
-        const reason = reasonFor(path, change.start);
-        if (isReportedElsewhere(path, reason, change)) continue;
-        yield {
+      const changes = changedData(oldContainer, container, matters).map(
+        (path): AbandonedPath => ({
           ...path,
-          reason,
+          reason: reasonFor(path, change.start),
           oldUser: old.user,
           user: now.user,
           candidates,
@@ -137,8 +132,11 @@ function* abandonedPaths(
           container,
           isClaimKept: !change.fates.has(path.was.mount.source.claimId ?? ""),
           isStillMounted: mountsVolume(after, path.was.mount),
-        };
-      }
+        }),
+      );
+      const unknown = unknownSetting(now.user, [oldContainer, container], changes, matters);
+      if (unknown && !isDoubtful) change.notChecked.push(unknown);
+      yield* changes.filter((each) => !isReportedElsewhere(each, change));
     }
   }
 }
@@ -207,6 +205,24 @@ function followUsers(
   ];
 }
 
+/** The new users that mount a new claim, and are no old one's sure successor. */
+function withNewClaims(
+  added: readonly Version[],
+  successors: readonly Successors<Version>[],
+  { start, context }: Change,
+): User[] {
+  const sure = successors.flatMap(({ candidates, isDoubtful }) => (isDoubtful ? [] : candidates));
+  const taken = new Set(sure.map(({ user }) => user));
+  const isNew = ({ source }: SourcedMount): boolean =>
+    source.claimId !== undefined && !start.get("PersistentVolumeClaim", source.claimId);
+  return added
+    .filter(({ user }) => !taken.has(user) && !isJob(user))
+    .filter((each) =>
+      firstReplica(each, context.release).some(({ tree }) => [...tree.values()].some(isNew)),
+    )
+    .map(({ user }) => user);
+}
+
 /** Finds each path at which a workload, or the one that replaces it, no longer sees its data. */
 export function findAbandonedData(
   context: CheckContext,
@@ -236,10 +252,11 @@ export function findAbandonedData(
   const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,
   );
+  const newVersions = added.map((each) => version(each, "after"));
   const successors = followUsers(
     [...gone].map((each) => version(each, "before")),
     staying,
-    added.map((each) => version(each, "after")),
+    newVersions,
     release,
   );
   const paths = successors.flatMap((each) => [...abandonedPaths(each, change)]);
@@ -259,21 +276,26 @@ export function findAbandonedData(
   const followed = new Set(
     successors.flatMap(({ old, isDoubtful }) => (isDoubtful ? [] : old.user)),
   );
-  const replaced = replacedByResources(
-    removed.filter((each) => !lostUsers.has(each) && !followed.has(each)),
-    leftBy,
-    manifests.addedResources,
-  );
+  const unfollowed = removed.filter((each) => !lostUsers.has(each) && !followed.has(each));
+  const replaced = replacedByResources(unfollowed, leftBy, manifests.addedResources);
   for (const { claim } of [...lost, ...replaced]) {
     abandoned.set(idOf(claim), claim);
     unused.delete(idOf(claim));
   }
+  const newcomers = [
+    ...withNewClaims(unfollowed.length > 0 ? newVersions : [], successors, change),
+    ...manifests.addedResources.filter((each) => operatorOf(each)?.claims),
+  ];
   return {
     paths: paths.filter(({ oldUser, isDoubtful }) => !(isDoubtful && lostUsers.has(oldUser))),
     lostServers: lost,
     replaced,
     abandoned: [...abandoned.values()],
     unused: [...unused.values()],
-    notChecked: [...paths.flatMap((each) => movedOutOfVolume(each) ?? []), ...change.notChecked],
+    notChecked: [
+      ...paths.flatMap((each) => movedOutOfVolume(each) ?? []),
+      ...change.notChecked,
+      ...unfollowed.flatMap((each) => successorNotKnown(each, leftBy, newcomers) ?? []),
+    ],
   };
 }

@@ -95,7 +95,9 @@ export function containerPathsOf(
       return {
         container,
         written: inManifest,
-        settings: inManifest && isRunning ? dataSettingsOf(inManifest, env, files, podFields) : [],
+        ...(inManifest && isRunning
+          ? dataSettingsOf(inManifest, env, files, podFields)
+          : { settings: [], otherPaths: [] }),
         isInit,
         field: `${podSpecField(user)}.${list}[${at}]`,
         tree: new Map(

@@ -41,7 +41,7 @@ const abandoned = ["warning data-abandoned"];
 test.each([
   ["an operator's database of the same name", [set("db", "own")], [cluster], abandoned],
   ["one that runs the same program", [set("old", "bitnami/postgresql:16")], [cluster], abandoned],
-  ["one that is unrelated", [set("cache", "redis:7")], [cluster], []],
+  ["one that seems unrelated", [set("old", "mysql:8")], [cluster], ["warning not-checked"]],
   ["one that was there before", [set("old", "postgres:16"), cluster], [cluster], []],
   [
     "a Rollout without the claim",

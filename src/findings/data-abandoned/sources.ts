@@ -1,4 +1,5 @@
 // What lies behind a pod's volume, in a form that can be compared: two claims may stand for one disk.
+import { is } from "../../model/kinds.ts";
 import { type Id, siblingId } from "../../model/keys.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import { label } from "../../model/names.ts";
@@ -14,6 +15,10 @@ import { podSpecOf } from "../../rules/workloads/template.ts";
 
 /** A workload, or a pod that has none. */
 export type User = Pod | Workload;
+
+export function isJob(user: User): boolean {
+  return is("Job", user) || is("CronJob", user);
+}
 
 interface Disk {
   /** Equal for two volumes on one disk, file server or node. */

@@ -5,7 +5,7 @@ import { is } from "../../model/kinds.ts";
 import { labelPairs } from "../../rules/indexes.ts";
 import { templateOf } from "../../rules/workloads/template.ts";
 import { type ContainerPaths, imageName } from "./containers.ts";
-import { type User, volumeIdOf } from "./sources.ts";
+import { isJob, type User, volumeIdOf } from "./sources.ts";
 
 /** A user, with the containers of its first replica. */
 export interface Profile {
@@ -32,7 +32,7 @@ interface Facts {
   readonly role: string;
   readonly container: string;
   readonly image: string;
-  /** How the image's name starts, which `postgres` shares with `postgresql`. Only where it mounts a claim. */
+  /** How the image's name starts, which `postgres` shares with `postgresql`. Not for `postgres-exporter`, unless it mounts a claim. */
   readonly program?: string;
   readonly path?: string;
   readonly disk?: string;
@@ -73,20 +73,21 @@ const similarities: readonly Similarity[] = [
 /** Of an old user only the mounts of claims count. Init containers are alike in too many workloads. */
 function factsOf({ user, containers }: Profile, isOld: boolean): Facts[] {
   const { namespace, name } = user.metadata;
-  const isJob = is("Job", user) || is("CronJob", user);
   // Without a role, a user is like no other.
   const role = rolesOf(user).join() || `${isOld}`;
   const shorter = name.replace(/-[^-]*$/, "");
   const [short, long] = isOld ? [name, shorter] : [shorter, name];
   const facts = containers.flatMap(({ container, tree, isInit }) => {
     const own = (text: string): string => (isInit ? `${name} ${text}` : text);
+    const program = own(imageName(container).slice(0, 5));
     const shared = {
       namespace,
       name,
-      isJob,
+      isJob: isJob(user),
       role,
       container: own(container.name),
       image: own(imageName(container)),
+      program: imageName(container).includes("-") ? undefined : program,
     };
     const mounts = [...tree.values()]
       .filter(({ source }) =>
@@ -98,7 +99,7 @@ function factsOf({ user, containers }: Profile, isOld: boolean): Facts[] {
         ...shared,
         path,
         disk: volumeIdOf(source),
-        program: isOld || source.claimId ? own(imageName(container).slice(0, 5)) : undefined,
+        program: isOld || source.claimId ? program : shared.program,
       }));
     return isOld ? mounts : [...mounts, shared];
   });
@@ -117,7 +118,9 @@ function rolesOf(user: User): string[] {
 
 function wordsOf({ user }: Profile): string[] {
   const names = labelsOf(user).filter((each) => /^(app|app\.kubernetes\.io\/name)=/.test(each));
-  return [...user.metadata.name.split(/[-.]/), ...names];
+  // With their starts, so that `postgres` is like `postgresql`.
+  const words = user.metadata.name.split(/[-.]/).flatMap((word) => [word, word.slice(0, 8)]);
+  return [...words, ...names];
 }
 
 /** What marks one workload out among its like, whatever it is called: its disks and its role. */

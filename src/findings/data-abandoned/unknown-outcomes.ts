@@ -1,12 +1,14 @@
-// Changes whose outcome lies in what a plan cannot read: the files on a volume, or an image's defaults.
+// Changes whose outcome lies in what a plan cannot read: the files on a volume, an image's defaults, or what a path is for.
 import { describe, keyOf } from "../../model/keys.ts";
+import type { Claim, KubeObject } from "../../model/objects.ts";
+import { listed } from "../../model/text.ts";
 import type { NotChecked } from "../not-checked/index.ts";
-import type { ContainerPaths } from "./containers.ts";
-import { isSameData, type PathChange, placeAt, type SourcedMount } from "./paths.ts";
+import { type ContainerPaths, imageName } from "./containers.ts";
+import { changedData, isSameData, type MountedPath, placeAt, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, severityOf } from "./reasons.ts";
-import { namesMainFolder } from "./settings.ts";
-import type { User } from "./sources.ts";
-import { placeText } from "./wordings.ts";
+import { type DataSetting, namesMainFolder } from "./settings.ts";
+import { isJob, type User } from "./sources.ts";
+import { placeText, volumeText } from "./wordings.ts";
 
 /**
  * A mount moves out of another persistent one, which stays. The files there were written with the
@@ -29,29 +31,110 @@ export function movedOutOfVolume(path: AbandonedPath): NotChecked | undefined {
   };
 }
 
+type Containers = readonly [old: ContainerPaths, now: ContainerPaths];
+type HoldsData = (mount: SourcedMount) => boolean;
+
+function leadsTo({ tree, settings, otherPaths }: ContainerPaths, place: MountedPath): boolean {
+  return [...settings, ...otherPaths].some(({ path }) => isSameData(placeAt(tree, path), place));
+}
+
+function fieldOfSetting(container: ContainerPaths, setting?: DataSetting): string {
+  return setting?.field ? `${container.field}.${setting.field}` : container.field;
+}
+
 /**
- * The setting of the data folder is added or dropped, and the image stays. The other side has the
- * image's default, which is seldom a folder below the mount's own path.
+ * The setting of the data folder is added, or names no folder any more, and the program stays. An
+ * image's default is seldom a folder below the mount's own path, which may well be the default.
  */
-export function defaultNotKnown(
+function defaultNotKnown(
   user: User,
-  [old, now]: readonly [ContainerPaths, ContainerPaths],
-  changes: readonly PathChange[],
-  holdsData: (mount: SourcedMount) => boolean,
+  [old, now]: Containers,
+  holdsData: HoldsData,
 ): NotChecked | undefined {
-  if (changes.length > 0 || !old.written || !now.written) return undefined;
-  const [before, after] = [old, now].map(({ settings }) => settings.find(namesMainFolder));
-  const [setting, other] = before ? [before, now] : [after, old];
-  if (!setting || (before && after) || old.container.image !== now.container.image)
-    return undefined;
-  const place = placeAt(old.tree, setting.path);
-  if (!place?.below || !holdsData(place.mount)) return undefined;
-  if (other.settings.some(({ path }) => path === setting.path)) return undefined;
+  if (imageName(old.container) !== imageName(now.container)) return undefined;
+  const onlyIn = (one: ContainerPaths, other: ContainerPaths): DataSetting | undefined =>
+    one.settings.filter(namesMainFolder).find(({ name, path }) => {
+      const place = placeAt(old.tree, path);
+      if (!place || !holdsData(place.mount) || leadsTo(other, place)) return false;
+      const isNew = one === now;
+      return !other.settings.some((each) => each.name === name) && !(isNew && !place.below);
+    });
+  const dropped = onlyIn(old, now);
+  const added = old.settings.some(namesMainFolder) ? undefined : onlyIn(now, old);
+  const setting = dropped ?? added;
+  if (!setting) return undefined;
+  const { name, written } = setting;
   return {
     object: keyOf(user),
-    field: after?.field ? `${now.field}.${after.field}` : now.field,
-    message: `${describe(user)} ${before ? "no longer" : "now"} sets ${setting.name}, and its image's default is not known`,
-    cause: `In container ${now.container.name}, ${setting.name} ${before ? "was" : "is"} ${setting.written}. Unless the default is that same folder, the program starts without its data.`,
-    fix: `check the image's default for ${setting.name}. If it is another folder, first move the files, with the workload stopped.`,
+    field: fieldOfSetting(now, dropped ? undefined : added),
+    message: `${describe(user)} ${dropped ? "no longer" : "now"} sets ${name} to a path, and where its program ${dropped ? "looks" : "looked"} without one is not known`,
+    cause: `In container ${now.container.name}, ${name} ${dropped ? "led" : "leads"} to ${written}. Unless that is the default, the program starts without its data.`,
+    fix: `check the image's default for ${name}. If the data belongs elsewhere, first move it, with the workload stopped.`,
+  };
+}
+
+/** A path on a volume leads elsewhere, and nothing tells whether the program keeps data there. */
+function otherPathChanged(
+  user: User,
+  [old, now]: Containers,
+  holdsData: HoldsData,
+): NotChecked | undefined {
+  const {
+    was,
+    now: place,
+    setting,
+  } = changedData(
+    { ...old, settings: old.otherPaths },
+    { ...now, settings: now.otherPaths },
+    holdsData,
+  ).find((each) => each.setting && !leadsTo(now, each.was)) ?? {};
+  if (!was || !setting) return undefined;
+  const { name, written } = setting.was;
+  return {
+    object: keyOf(user),
+    field: fieldOfSetting(now, setting.now),
+    message: `in ${describe(user)}, ${name} no longer leads to the same folder, and what it is for is not known`,
+    cause: `In container ${now.container.name}, it was ${written}, on ${volumeText(was)}. It is now ${setting.now.written}, ${place ? `on ${volumeText(place)}` : "on the container's own disk"}. If the program keeps its data there, it starts without it.`,
+    fix: "check what the program keeps there. If that is data, first move the files, with the workload stopped.",
+  };
+}
+
+/** For a container with no warning of its own. `found` has its notes. */
+export function unknownSetting(
+  user: User,
+  containers: Containers,
+  found: readonly AbandonedPath[],
+  holdsData: HoldsData,
+): NotChecked | undefined {
+  if (
+    containers.some(({ written }) => !written) ||
+    found.some((each) => severityOf(each) !== "note")
+  )
+    return undefined;
+  const isOnClaim: HoldsData = (mount) => mount.source.kind !== "hostPath" && holdsData(mount);
+  return (
+    // A job's paths are mostly what it reads or writes this time.
+    (isJob(user) ? undefined : otherPathChanged(user, containers, isOnClaim)) ??
+    (found.length === 0 ? defaultNotKnown(user, containers, isOnClaim) : undefined)
+  );
+}
+
+/**
+ * A workload goes and leaves its claims unused, while others come with new storage. With too little
+ * in common to be followed, one of them may still be meant to take its place.
+ */
+export function successorNotKnown(
+  old: User,
+  leftBy: (old: User) => Claim[],
+  newcomers: readonly KubeObject[],
+): NotChecked | undefined {
+  const near = newcomers.filter(({ metadata }) => metadata.namespace === old.metadata.namespace);
+  const claims = near.length > 0 && !isJob(old) ? leftBy(old) : [];
+  if (claims.length === 0) return undefined;
+  return {
+    object: keyOf(old),
+    message: `${describe(old)} leaves its data behind, and whether anything new should have it is not known`,
+    cause: `Nothing uses ${listed(claims.map(describe))} any more, while the change adds ${listed(near.map(describe))}, with new storage.`,
+    fix: `if the data is still needed, keep ${describe(old)} until it has been copied. If not, waive this finding.`,
   };
 }

@@ -15,7 +15,7 @@ import { type AbandonedPath, isSameFolder, namesVolume, type Reason } from "./re
 import type { DataSetting } from "./settings.ts";
 import type { MountSource } from "./sources.ts";
 
-function volumeText({ mount: { source, volume } }: MountedPath): string {
+export function volumeText({ mount: { source, volume } }: MountedPath): string {
   if (source.claimId) return `claim ${source.claimId}`;
   if (volume.hostPath) return `the node's ${volume.hostPath.path}`;
   const type = sourceFieldOf(volume) ?? (volume.ephemeral ? "ephemeral" : "emptyDir");
