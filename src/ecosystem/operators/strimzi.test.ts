@@ -8,6 +8,9 @@ const pool = (storage = disk(), replicas = 1, metadata = {}) =>
   nodePool({ replicas, storage }, { labels: { "strimzi.io/cluster": "k" }, ...metadata });
 const doomed = disk({ deleteClaim: true });
 const k = kafka({ kafka: {} });
+const unchecked = kafka(k.spec, {
+  annotations: { "strimzi.io/skip-broker-scaledown-check": "true" },
+});
 const old = (metadata = {}) =>
   kafka(
     { kafka: { replicas: 1, storage: doomed }, zookeeper: { replicas: 1, storage: disk() } },
@@ -28,6 +31,7 @@ operatorTable([
   ["scaling up", [pool(), pool(disk(), 1, { name: "b" })], [pool(disk(), 2), pool(disk(), 1, { name: "b" })], "create data-k-a-2"],
   ["scaling down", pool(disk(), 2), pool(), "keep data-k-a-1"],
   ["scaling down a chosen node, with deleteClaim", pool(doomed, 2), pool(doomed, 1, ids("remove", "[0]")), "warning data-deleted, delete data-k-a-0"],
+  ["the same, with no check for partitions", [unchecked, pool(doomed, 2)], [unchecked, pool(doomed)], "error data-deleted, delete data-k-a-1"],
   ["growing", pool(), pool(disk({ size: "20Gi" })), "resize data-k-a-0"],
   ["growing in a class that cannot", pool(disk({ class: "fixed" })), pool(disk({ class: "fixed", size: "20Gi" })), "warning change-not-applied"],
   ["shrinking", pool(), pool(disk({ size: "5Gi" })), "warning change-not-applied"],

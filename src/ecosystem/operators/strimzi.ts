@@ -21,6 +21,7 @@ const name = "Strimzi";
 const [group, versions] = ["kafka.strimzi.io", ["v1", "v1beta2"]];
 const CLUSTER = "strimzi.io/cluster";
 const NODE_POOLS = "strimzi.io/node-pools";
+const SKIP_CHECK = "strimzi.io/skip-broker-scaledown-check";
 const NEXT_IDS = "strimzi.io/next-node-ids";
 const REMOVE_IDS = "strimzi.io/remove-node-ids";
 
@@ -53,7 +54,12 @@ const patternOf = (pods: string, { storage }: Nodes, id: number | undefined): st
 
 /** The claims of one set of nodes. `pods` is their pods' name without the node id. */
 function claimsOf(
-  { cluster, pods, field }: Record<"cluster" | "pods" | "field", string>,
+  {
+    cluster,
+    pods,
+    field,
+    copy,
+  }: Record<"cluster" | "pods" | "field", string> & Pick<ClaimFate, "copy">,
   spec: Nodes,
   ordinals: readonly Ordinal[],
   { claims }: Pick<OperatorContext, "claims">,
@@ -68,7 +74,6 @@ function claimsOf(
     const mark = claim?.metadata.annotations?.["strimzi.io/delete-claim"];
     const deletes = mark === undefined ? each.deleteClaim : mark === "true";
     const advice = `Or first set ${path}.deleteClaim to false, in a change of its own.`;
-    const copy = "The operator removes only brokers that hold no partition.";
     return {
       pattern,
       ordinals,
@@ -90,6 +95,12 @@ function claimsOf(
       onEdit: notAllowed,
     };
   });
+}
+
+/** Why a broker that is scaled away holds no data, unless its Kafka switches that check off. */
+function brokersCopy(kafka: KubeObject | undefined): string | undefined {
+  const isSkipped = kafka?.metadata.annotations?.[SKIP_CHECK]?.toLowerCase() === "true";
+  return isSkipped ? undefined : "The operator removes only brokers that hold no partition.";
 }
 
 function typeChange(
@@ -168,15 +179,15 @@ export const strimziNodePool: Operator<typeof poolFields> = defineOperator({
   claims(pool, context) {
     const { metadata, spec = {}, status } = pool;
     const cluster = clusterOf(pool);
-    const isClusterLeft = context
+    const kafka = context
       .all(strimziKafka)
-      .some((kafka) => isPoolOf(pool, kafka.metadata.namespace, kafka.metadata.name));
+      .find((each) => isPoolOf(pool, each.metadata.namespace, each.metadata.name));
     const groups = claimsOf(
-      { cluster, pods: `${cluster}-${metadata.name}`, field: "spec" },
+      { cluster, pods: `${cluster}-${metadata.name}`, field: "spec", copy: brokersCopy(kafka) },
       spec,
       status?.nodeIds ?? [],
       context,
-      isClusterLeft ? abandoned("Or first scale it to 0, with its partitions moved.") : kept,
+      kafka ? abandoned("Or first scale it to 0, with its partitions moved.") : kept,
     );
     // Another cluster does not see the old one's claims, so it deletes none.
     const moved = abandoned(`The label ${CLUSTER} is part of their names.`);
@@ -199,7 +210,7 @@ export const strimziKafka: Operator<typeof kafkaFields> = defineOperator({
   source:
     "strimzi/strimzi-kafka-operator@b5060222ff (0.45.0) NodePoolUtils.java ZookeeperCluster.java KafkaAssemblyOperator.java",
   fields: kafkaFields,
-  annotations: [NODE_POOLS],
+  annotations: [NODE_POOLS, SKIP_CHECK],
   claims({ metadata, spec }, context) {
     const cluster = metadata.name;
     const hasPools =
@@ -209,7 +220,13 @@ export const strimziKafka: Operator<typeof kafkaFields> = defineOperator({
     return (hasPools ? (["zookeeper"] as const) : (["kafka", "zookeeper"] as const)).flatMap(
       (part) =>
         claimsOf(
-          { cluster, pods: `${cluster}-${part}`, field: `spec.${part}` },
+          {
+            cluster,
+            pods: `${cluster}-${part}`,
+            field: `spec.${part}`,
+            copy:
+              part === "kafka" ? brokersCopy(context.next) : "The other nodes have the same data.",
+          },
           spec?.[part] ?? {},
           range(spec?.[part]?.replicas ?? 0),
           context,

@@ -17,6 +17,17 @@ const guards = config({ delete_annotation_name_key: "delete-clustername" });
 const scales = configMap({
   persistent_volume_claim_retention_policy: "when_deleted:retain,when_scaled:delete",
 });
+const limited = configMap({
+  ...scales.data,
+  min_instances: "2",
+  ignore_instance_limits_annotation_key: "free",
+});
+const volumeSource = { persistentVolumeClaim: { claimName: "files" } };
+const additional = (subPath) =>
+  postgresql({
+    ...db().spec,
+    additionalVolumes: [{ name: "a", mountPath: "/a", subPath, volumeSource }],
+  });
 const noResize = config({ storage_resize_mode: "off" });
 const BOTH = (action) => `${action} pgdata-db-0, ${action} pgdata-db-1`;
 
@@ -33,6 +44,11 @@ operatorTable([
   ["scaling down", db(), db({}, 1), "keep pgdata-db-1"],
   ["scaling down, configured to delete", [scales, db()], [scales, db({}, 1)], "warning data-deleted, delete pgdata-db-1"],
   ["scaling to 0, configured to delete", [scales, db()], [scales, db({}, 0)], `error data-deleted, ${BOTH("delete")}`],
+  ["scaling below the minimum", [limited, db()], [limited, db({}, 1)], ""],
+  ["the same, exempt from it", [limited, db()], [limited, db({}, 1, { annotations: { free: "true" } })], "warning data-deleted, delete pgdata-db-1"],
+  ["the same, as a standby", [limited, db()], [limited, postgresql({ ...db({}, 1).spec, standby: {} })], "warning data-deleted, delete pgdata-db-1"],
+  ["a subPath that becomes an expression", db({ subPath: "$(A)" }), db({ subPath: "$(A)", isSubPathExpr: true }), `warning data-abandoned, ${BOTH("keep")}`],
+  ["another subPath of an additional volume", additional("a"), additional("b"), "not-checked"],
   ["growing", db(), db({ size: "20Gi" }), BOTH("resize")],
   ["growing by less than 1Gi", db(), db({ size: "10.5Gi" }), "warning change-not-applied"],
   ["growing, with resizing off", [noResize, db()], [noResize, db({ size: "20Gi" })], "warning change-not-applied"],

@@ -15,7 +15,11 @@ const name = "Zalando's Postgres operator";
 const source =
   "zalando/postgres-operator@a7aaad0a pkg/cluster/{k8sres,resources,volumes}.go pkg/controller/postgresql.go pkg/util/config/config.go";
 
-const limits = { min_instances: "integer", max_instances: "integer" } as const;
+const limits = {
+  min_instances: "integer",
+  max_instances: "integer",
+  ignore_instance_limits_annotation_key: "text",
+} as const;
 const settings = {
   enable_persistent_volume_claim_deletion: "flag",
   enable_owner_references: "flag",
@@ -78,14 +82,28 @@ export const zalando = defineOperator({
   fields: {
     spec: {
       numberOfInstances: "count",
-      volume: { size: "size", storageClass: "text", subPath: "text", selector },
+      volume: {
+        size: "size",
+        storageClass: "text",
+        subPath: "text",
+        isSubPathExpr: "flag",
+        selector,
+      },
+      standby: {},
       additionalVolumes: [{ volumeSource: claimSource }],
     },
   },
-  claims({ metadata, spec: { numberOfInstances = 0, volume = {} } = {} }, context) {
+  claims(resource, context) {
+    const { metadata, spec: { volume = {} } = {} } = resource;
     const config = configurationIn(context) ?? {};
-    const { min_instances: min = -1, max_instances: max = -1 } = config;
-    const limited = (count = 0): number => Math.max(min, max < 0 ? count : Math.min(max, count));
+    const instancesOf = ({ metadata: { annotations }, spec = {} }: typeof resource): number => {
+      const { min_instances: min = -1, max_instances: max = -1 } = config;
+      const { numberOfInstances: count = 0, standby } = spec;
+      const isExempt = annotations?.[config.ignore_instance_limits_annotation_key ?? ""] === "true";
+      if (isExempt || (standby && count === 1)) return count;
+      return Math.max(min, max < 0 ? count : Math.min(max, count));
+    };
+    const { subPath = "", isSubPathExpr } = volume;
     const policy = config.persistent_volume_claim_retention_policy;
     const keys = [config.delete_annotation_name_key, config.delete_annotation_date_key];
     const isProtected =
@@ -93,11 +111,11 @@ export const zalando = defineOperator({
     const deletesClaims =
       config.enable_persistent_volume_claim_deletion !== false || policy?.when_deleted === "delete";
     const next = context.next.spec;
-    const hasCopy = limited(next?.numberOfInstances) > 0;
+    const hasCopy = instancesOf(context.next) > 0;
     return [
       {
         pattern: `pgdata-${metadata.name}-*`,
-        ordinals: range(limited(numberOfInstances)),
+        ordinals: range(instancesOf(resource)),
         spec: specOf(volume.size, volume.storageClass || undefined, { selector: volume.selector }),
         labels: { application: "spilo", "cluster-name": metadata.name },
         fields: {
@@ -106,7 +124,10 @@ export const zalando = defineOperator({
           class: "spec.volume.storageClass",
           count: "spec.numberOfInstances",
         },
-        folder: { field: "spec.volume.subPath", path: volume.subPath ?? "" },
+        folder: {
+          field: "spec.volume.subPath",
+          path: isSubPathExpr ? subPath.replaceAll("$(", "$(value of ") : subPath,
+        },
         onDelete: isProtected
           ? { kind: "kept", isLeftRunning: true }
           : deletesClaims
