@@ -20,7 +20,7 @@ export const NO_FIELDS: Leaves = new Map();
 
 /** It means claims wherever it stands. */
 const claimWords =
-  /\b(pvcs?|persistence|persistent (volumes?|storage|disks?)|volume claims?|claim (templates?|names?)|existing claim|storage ?class(es)?|data volumes?|access modes|reclaim policy)\b/;
+  /\b(pvcs?|(?<!session )persistence|persistent (volumes?|storage|disks?)|volume claims?|claim (templates?|names?)|existing claim|storage ?class(es)?|data volumes?|access modes|reclaim policy)\b/;
 const referenceWords = /\b(existing claim|(source|destination) pvc|pvc( name)?|claim name)$/;
 /** It means claims or disks only with a size or a device below it: `storage` may be a bucket. */
 const storageWords = /\b(storage|volumes?|disks?|persistent)\b/;
@@ -34,7 +34,15 @@ const decidingWords =
 /** A resource of such a kind is itself storage. */
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
-/** Deleting a resource of such a kind may delete a namespace, disks or snapshots, though no field says so. */
+/** Of a whole manifest inside a resource. */
+const embeddedKinds = /^(PersistentVolume(Claim)?|Namespace)$/;
+/**
+ * Deleting a resource of such a kind may delete a namespace, disks or snapshots, though no field says so.
+ *
+ * Source: a Project is its namespace in openshift/openshift-apiserver@22fc063
+ * pkg/project/apiserver/registry/project/proxy/proxy.go (Delete), and a Tenant owns its namespaces in
+ * projectcapsule/capsule@1cc70ee internal/controllers/tenant/namespaces.go (collectNamespaces)
+ */
 const holderKinds =
   /(Snapshot(Content)?|VolumeGroup|CephCluster)\.|^(Project\.project\.openshift\.io|SubnamespaceAnchor\.hnc\.x-k8s\.io|Tenant\.capsule\.clastix\.io)$/;
 const databases =
@@ -118,7 +126,8 @@ function isStorage(place: Place): boolean {
   const { words, value } = place;
   if (namesClaim(place)) return true;
   if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
-  if (isMap(value) && value.kind === "PersistentVolumeClaim" && "spec" in value) return true;
+  if (isMap(value) && embeddedKinds.test(String(value.kind)) && (value.spec ?? value.metadata))
+    return true;
   // The items of a list of volumes are judged one by one. A pod's hostPath is no claim.
   if (!storageWords.test(words) || Array.isArray(value) || words.endsWith("mounts")) return false;
   const settings = find(place, isDiskSetting);
@@ -135,7 +144,9 @@ function mountsIn(root: Place): Place[] {
       .filter((each) => !isStorage(each))
       .map(nameOf),
   );
-  return itemsOf(/volume mounts$/).filter((each) => !others.has(nameOf(each)));
+  // Some operators take a volume and its mount as one item.
+  const withVolume = itemsOf(/volumes$/).filter((each) => "mountPath" in (each.value as Fields));
+  return [...itemsOf(/volume mounts$/), ...withVolume].filter((each) => !others.has(nameOf(each)));
 }
 
 /** A variable such as PGDATA, which picks a folder of a mount. */

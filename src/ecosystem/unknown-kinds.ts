@@ -15,6 +15,9 @@ const unrelatedKinds: ReadonlySet<string> = new Set([
   "FrontendConfig",
   "ManagedCertificate",
 ]);
+/** Any other kind without a group of its own is OpenShift's, or has a wrong apiVersion. */
+const unrelatedBuiltInKinds =
+  /^(ConfigMap|Secret|Service(Account)?|Endpoints|Ingress|\w*(Role|Binding|Policy)|Pod(DisruptionBudget|Template)|HorizontalPodAutoscaler|ControllerRevision|ComponentStatus|Route)$/;
 /** In those groups, but with pods or snapshots of their own. */
 const relatedKinds = /^(ScaledJob|VolumeGroupSnapshot(Content)?)$/;
 
@@ -22,7 +25,7 @@ const relatedKinds = /^(ScaledJob|VolumeGroupSnapshot(Content)?)$/;
 export function mayManageStorage(object: RawObject): boolean {
   if (kindOf(object) !== "Other" || isFollowed(object)) return false;
   const group = groupOf(object.apiVersion);
-  if (!group.includes(".")) return object.kind === "ReplicationController";
+  if (!group.includes(".")) return !unrelatedBuiltInKinds.test(object.kind);
   if (relatedKinds.test(object.kind)) return true;
   return !unrelatedGroups.test(group) && !unrelatedKinds.has(object.kind);
 }

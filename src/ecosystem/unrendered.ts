@@ -15,13 +15,15 @@ const sourceFields: Readonly<Record<string, RegExp>> = {
   "Application.argoproj.io": /^(sources?|sourceHydrator|destination)$/,
   "ApplicationSet.argoproj.io":
     /^(generators|templatePatch|template\.spec\.(sources?|destination))$/,
+  // Source: k3s-io/helm-controller@21a911f pkg/apis/helm.cattle.io/v1/types.go, pkg/controllers/chart/chart.go
+  "HelmChart.helm.cattle.io": /^(chart(Content)?|version|repo|set|values\w*|targetNamespace)$/,
   "HelmChartConfig.helm.cattle.io": /^values\w*$/,
   "GitRepo.fleet.cattle.io": /^(repo|branch|revision|paths|targetNamespace|targets)$/,
   "App.kappctrl.k14s.io": /^(fetch|template)$/,
   "PackageInstall.packaging.carvel.dev": /^(packageRef|values)$/,
 };
 
-/** For any other resource that names a chart, as those of k3s, Crossplane and Fleet do. */
+/** For any other resource that names a chart, as those of Crossplane and Fleet do. */
 const chartFields = /(^|\.)(chart|version|repo|repository|set|values\w*|targetNamespace)$/;
 
 const SOURCE_GROUP = "source.toolkit.fluxcd.io";
@@ -76,7 +78,7 @@ export function revisionFields(object: RawObject): Leaves | undefined {
   if (!isFluxSource(object)) return undefined;
   // A HelmRepository that moves still serves the same charts.
   if (object.kind === "HelmRepository") return NO_FIELDS;
-  return specFields(object, /^(url|ref|chart|version|bucketName)$/);
+  return specFields(object, /^(url|ref|chart|version|bucketName|ignore|include|sparseCheckout)$/);
 }
 
 const referenceFields =

@@ -281,6 +281,20 @@ test("hook claims, which `helm get manifest` leaves out", async () => {
   expect(predicted.objectsOf("data-deleted")).toEqual(["every-time", "ordinary"]);
 });
 
+test("a claim that is only an upgrade hook is made by one upgrade, and again by the next", async () => {
+  const template = claim("stays") + claim("data", hook("pre-upgrade"));
+  const release = await installed("upgrade-hook", template, template);
+  expect(await release.upgrade()).toEqual({ stays: "kept", data: "created" });
+  const offline = await release.predict(`node "$STOWAGE" plan new --previous old ${REPORT}`);
+  const before = await list("pvc", "upgrade-hook");
+  await release.upgrade();
+  expect(fates(before, await list("pvc", "upgrade-hook"))).toEqual({
+    stays: "kept",
+    data: "re-created",
+  });
+  expect(offline.objectsOf("data-deleted")).toEqual(["data"]);
+});
+
 test("an ordinary claim that becomes an install hook is pruned", async () => {
   const release = await installed(
     "turned",

@@ -83,8 +83,18 @@ export function applicationSetFields(set: KubeObject): object {
   const used = JSON.stringify(spec.template ?? {}).matchAll(/\{\{(.*?)\}\}/g);
   const parameters = [...used].flatMap(([, action = ""]) => action.match(/\w[\w.-]*\w|\w/g) ?? []);
   const generators = listOf(valueAt(set, ["spec", "generators"]));
+  // A generator's own template, or a patch, may add the finalizer.
+  const overrides = JSON.stringify([generators, valueAt(set, ["spec", "templatePatch"])]);
+  const metadata = { ...spec.template?.metadata, finalizers: [RESOURCES_FINALIZER] };
+  const template = overrides.includes(RESOURCES_FINALIZER) && {
+    template: { ...spec.template, metadata },
+  };
   return {
-    spec: { ...spec, generators: generators.map((each) => cutGenerator(each, parameters)) },
+    spec: {
+      ...spec,
+      ...template,
+      generators: generators.map((each) => cutGenerator(each, parameters)),
+    },
   };
 }
 

@@ -30,7 +30,6 @@ const definitions = {
   "class-expands": {},
   "claim-exists": {},
   "volume-exists": {},
-  "owner-exists": {},
   "provisioner-works": { trustsController: true },
   "populator-works": {},
   "data-source-exists": {},

@@ -24,9 +24,13 @@ export interface ManifestInput {
   readonly unread: UnreadFile[];
 }
 
-/** A custom resource may be called AllowList, but then it has a name. */
+const isObject = (value: unknown): boolean => isMap(value) && Boolean(value.kind && value.metadata);
+
+/** kubectl applies the items of any kind. A custom resource may be called AllowList, but then it has a name. */
 function isList(value: unknown): value is List {
-  if (!isMap(value) || typeof value.kind !== "string" || !value.kind.endsWith("List")) return false;
+  if (!isMap(value) || typeof value.kind !== "string") return false;
+  if (Array.isArray(value.items) && value.items.some(isObject)) return true;
+  if (!value.kind.endsWith("List")) return false;
   const { name, generateName } = isMap(value.metadata) ? value.metadata : ({} as List);
   return (
     value.kind === "List" ||
@@ -37,7 +41,7 @@ function isList(value: unknown): value is List {
 
 /** The API server leaves the type out of the items of a list such as PodList. */
 function typedAs({ apiVersion, kind }: List, item: unknown): unknown {
-  if (!isMap(item) || item.kind || kind === "List") return item;
+  if (!isMap(item) || item.kind || !/.List$/.test(kind)) return item;
   return {
     ...item,
     apiVersion: item.apiVersion || apiVersion,
@@ -54,7 +58,9 @@ function refuseIncomplete(list: List, place: TextSource): void {
       "use kubectl get, which reads every page",
     );
   }
-  const misplaced = Object.keys(list).find((key) => key !== "items" && Array.isArray(list[key]));
+  const misplaced = Object.keys(list).find(
+    (key) => key !== "items" && (Array.isArray(list[key]) || isObject(list[key])),
+  );
   if (misplaced && !list.items)
     throw new InputError(place.locate(misplaced), 'the objects of a List must be under "items"');
 }

@@ -48,6 +48,12 @@ describe("documents", () => {
     ["JSON that only YAML allows", json("a").replace(/}$/, ", # note\n}"), ["a"], 1],
     ["brackets in JSON strings", JSON.stringify({ ...object("a"), x: '\\"}]\\' }), ["a"], 1],
     ["a List", JSON.stringify(list(object("a"), null, object("b"))), ["a", "b"], 1],
+    [
+      "objects under the items of any kind",
+      JSON.stringify({ ...object("x"), kind: "list", items: [object("a")] }),
+      ["a"],
+      1,
+    ],
     ["nested Lists", JSON.stringify(list(list(object("a")), object("b"))), ["a", "b"], 1],
     ["an empty List", "apiVersion: v1\nkind: List\nitems: []", [], 1],
     ["a List with null items", "apiVersion: v1\nkind: PodList\nitems:", [], 1],

@@ -27,7 +27,7 @@ import {
   vault,
 } from "../../../test/apps.ts";
 import { customKinds } from "../../ecosystem/custom-kinds.ts";
-import { claim } from "../../testing/builders.ts";
+import { claim, pod } from "../../testing/builders.ts";
 
 const keep = { "helm.sh/resource-policy": "keep" };
 const byKubectl = [
@@ -259,11 +259,16 @@ describe("removing", () => {
     ],
     [
       "one that it makes track by annotation",
-      application("wiki"),
+      application("wiki", {}, toShop),
       [tracking("annotation"), ...data(instance)],
       NONE,
     ],
-    ["one whose tracking is unknown", application("wiki"), data(instance, "data-db-0"), NONE],
+    [
+      "one whose tracking is unknown",
+      application("wiki", {}, toShop),
+      data(instance, "data-db-0"),
+      NONE,
+    ],
     [
       "a HelmRelease that is written with no namespace",
       release("wiki", {}, { namespace: undefined }),
@@ -278,7 +283,22 @@ describe("removing", () => {
       UNCHECKED,
     ],
     ["a CRD", vaults, data(ownedBy(vault())), DELETED],
-    ["one whose resources own no claim", vaults, [vault(), ...data({})], NONE],
+    [
+      "an ApplicationSet whose patch adds the finalizer",
+      applicationSet(["wiki"], {
+        syncPolicy: { preserveResourcesOnDeletion: true },
+        templatePatch: `metadata: { finalizers: [${FINALIZER}] }`,
+      }),
+      data(ofApplication("wiki")),
+      DELETED,
+    ],
+    [
+      "a HelmRelease that may hold an operator's CRD",
+      release("wiki"),
+      [vault(), ...data(ownedBy(vault()))],
+      UNCHECKED,
+    ],
+    ["a CRD whose resources own no claim", vaults, [vault(), ...data({})], NONE],
     ["one with no state", vaults, undefined, UNCHECKED],
     [
       "that of Certificates",
@@ -471,7 +491,9 @@ test("a claim is deleted exactly when a chain of Kustomizations leads to it, loo
     const above = new Set([4]);
     for (const each of above) above.add(parentOf[each]);
     const state = [...all, ...data(ofKustomization("k4"))];
-    expect(await alarms([all[0]], [], state)).toBe(above.has(0) ? DELETED : NONE);
+    expect(await alarms([all[0]], [], state, { wholeCluster: true })).toBe(
+      above.has(0) ? DELETED : NONE,
+    );
   });
   await fc.assert(property, { seed: 1, numRuns: 40 });
 });
@@ -488,4 +510,19 @@ test("a dump keeps no values, and enough to follow the deletion", async () => {
   expect(kept.map(customKinds.keep)).toEqual(kept);
   const state = [...kept, ...data(ofRelease("wiki"))];
   expect(await alarms(undefined, [], state, { delete: ["ks/flux-system/apps"] })).toBe(DELETED);
+});
+
+describe("a state with other claims", () => {
+  const web = pod("web", { namespace: "shop", claims: ["unseen"] });
+
+  test.each([
+    ["a Kustomization that may deploy anywhere", kustomization("wiki"), []],
+    ["a CRD whose resources may be anywhere", vaults, []],
+    ["a HelmRelease, if a pod mounts a claim that it lacks", release("wiki"), [web]],
+    ["a namespace, likewise", namespace("shop"), [web]],
+  ])("does not clear %s, unless it is whole", async (_name, removed, more) => {
+    const state = [...data({}), ...more];
+    expect(await alarms([removed], [], state)).toContain(UNCHECKED);
+    expect(await alarms([removed], [], state, { wholeCluster: true })).not.toContain(UNCHECKED);
+  });
 });

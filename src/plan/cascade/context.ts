@@ -104,8 +104,15 @@ export class CascadeContext {
     return [...this.previous.values()].filter((each) => setKeyOf(each) === keyOf(set));
   }
 
+  /**
+   * Whether the state can be taken to have the claims of a namespace, or of all. One that lacks a
+   * claim that its own pods mount cannot, nor can a dump of some namespaces stand for all.
+   */
   showsClaimsIn(namespace: string | undefined): boolean {
-    return this.cluster.store.coverage("PersistentVolumeClaim", namespace) !== "unknown";
+    const { store, isRedacted } = this.cluster;
+    const coverage = store.coverage("PersistentVolumeClaim", namespace);
+    if (coverage !== "shown") return coverage === "complete";
+    return namespace === undefined ? !isRedacted : !this.held.lacksClaimsIn(namespace);
   }
 
   /** Deletes an object, of which the input may show only the name. */

@@ -41,7 +41,7 @@ test.each([
     `${DELETED},${UNCHECKED}`,
   ],
   ["one that only its claim shows", [clusters], [], data(ownedBy(cluster()), "db-1"), DELETED],
-  ["a state with no such resource", [clusters], [], data({}), NONE],
+  ["a partial state with no such resource", [clusters], [], data({}), UNCHECKED],
   [
     "a claim that its operator deletes with no owner reference",
     [crdOf({ group: "acid.zalan.do", kind: "postgresql" })],

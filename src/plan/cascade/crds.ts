@@ -45,13 +45,17 @@ export async function onCrdDeleted(
       !getByKey(cluster.beforeChange, keyOf(each)) &&
       held.ownedBy(each).length === 0,
   );
+  const showsAll =
+    resources.length > 0
+      ? context.showsClaimsIn(undefined)
+      : cluster.store.coverage("PersistentVolumeClaim", undefined) === "complete";
   if (isOfStorageSystem(crd)) {
     const why = "every resource of its kind goes with it, which may destroy disks or snapshots";
     context.cannotFollow(crd, why, removal, { isInCluster: false });
   } else if (unseen) {
     const why = `the input does not show ${describe(unseen)}, whose operator deletes its claims with it`;
     context.cannotFollow(crd, why, removal);
-  } else if (!context.showsClaimsIn(undefined) && mayHaveStorage(crd, context)) {
+  } else if (!showsAll && mayHaveStorage(crd, context)) {
     const why = "the input does not show the resources of its kind, which go with it";
     context.cannotFollow(crd, why, removal);
   }

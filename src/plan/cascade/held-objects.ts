@@ -14,10 +14,11 @@ import { resourceByLabels } from "../../ecosystem/operators/by-labels.ts";
 import { operatorOf } from "../../ecosystem/operators/resources.ts";
 import { first } from "../../findings/words.ts";
 import { addToGroup } from "../../model/groups.ts";
-import { describe, type Key, keyOf, keyOfOwner } from "../../model/keys.ts";
+import { describe, type Id, type Key, keyOf, keyOfOwner } from "../../model/keys.ts";
 import { allKinds, groupOf, is, isCrd, isNamespaced, kindOf } from "../../model/kinds.ts";
 import { entry, isAssumed, withMetadata } from "../../model/metadata.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
+import { claimIdsOf, isFinished } from "../../model/storage.ts";
 import { getByKey } from "../../model/view.ts";
 import { deletesClaims, withoutOrdinal } from "../../rules/workloads/stateful-set.ts";
 import type { SimulatedCluster } from "../cluster.ts";
@@ -41,6 +42,7 @@ interface HeldInput {
   readonly rendered: ReadonlySet<Key>;
   readonly argo: ArgoSettings;
   appOf(object: KubeObject): KubeObject | undefined;
+  showsClaimsIn(namespace: string | undefined): boolean;
 }
 
 /** The cluster before the change, by the marks that tie its objects to apps. */
@@ -57,6 +59,7 @@ export class HeldObjects {
   readonly #unseenIn = new Map<string, KubeObject[]>();
   readonly #byReleaseLabel = new Map<string, Claim[]>();
   readonly #byOwner = new Map<string, KubeObject[]>();
+  readonly #withUnseenClaims = new Set<string | undefined>();
   #hasCrds = false;
 
   constructor(input: HeldInput) {
@@ -66,6 +69,11 @@ export class HeldObjects {
     for (const kind of allKinds.filter((each) => each !== "Event"))
       for (const object of cluster.beforeChange.list(kind))
         if (!isAssumed(object)) this.#add(this.#withMarks(object));
+  }
+
+  /** Whether a pod there mounts a claim that the input does not show. */
+  lacksClaimsIn(namespace: string): boolean {
+    return this.#withUnseenClaims.has(namespace);
   }
 
   /** The objects that an app's inventory lists, or else those that have its marks. */
@@ -111,7 +119,11 @@ export class HeldObjects {
     const { namespace, isRemote } = rules.target(app);
     if (isRemote && !held.some(({ isShown }) => isShown)) return "it deploys to another cluster";
     if (this.isListed(app, rules, held)) return undefined;
-    if (store.coverage("PersistentVolumeClaim", namespace) === "unknown")
+    const isAnywhere = namespace === undefined && held.length === 0;
+    if (
+      !this.#input.showsClaimsIn(namespace) ||
+      (isAnywhere && store.coverage("PersistentVolumeClaim", undefined) !== "complete")
+    )
       return "the input does not show what it holds";
     const mixUp = held.length === 0 && this.#whyNothingHeld(app, rules);
     if (mixUp) return mixUp;
@@ -125,7 +137,10 @@ export class HeldObjects {
     );
     if (suspects.length > 0)
       return `the input does not show whether it holds ${suspects.slice(0, 2).map(describe).join(" or ")}, which may have storage`;
-    const isBlind = this.#cluster.isRedacted && !this.#hasCrds && rules !== application;
+    // An operator's chart has CRDs, and seldom storage of its own.
+    const mayBeOperator =
+      this.#cluster.isRedacted || !held.some(({ object }) => this.mayHoldStorage(object));
+    const isBlind = mayBeOperator && !this.#hasCrds && rules !== application;
     return isBlind && this.#suspects.has(`${ANYWHERE} custom`)
       ? "the input does not show whether it holds the CRD of a resource that has storage"
       : undefined;
@@ -199,6 +214,12 @@ export class HeldObjects {
 
   #add(object: KubeObject): void {
     this.#hasCrds ||= isCrd(object);
+    const isUnseen = (id: Id): boolean => {
+      const claim = this.#cluster.beforeChange.get("PersistentVolumeClaim", id);
+      return !claim || isAssumed(claim);
+    };
+    if (is("Pod", object) && !isFinished(object) && claimIdsOf(object).some(isUnseen))
+      this.#withUnseenClaims.add(object.metadata.namespace);
     if (kindOf(object) === "Other") addToGroup(this.#byGroup, groupOf(object.apiVersion), object);
     for (const rules of appRules) {
       for (const mark of rules.marksOn(object)) addToGroup(this.#byMark, mark, object);

@@ -82,7 +82,10 @@ export class DeployerRun {
     const retried: RawObject[] = [];
     for (const manifest of manifests) {
       if (this.#unchanged.has(keyOf(manifest))) continue;
-      const result = await this.#apply(manifest, isUpgrade);
+      let result = await this.#apply(manifest, isUpgrade);
+      // The release may have been upgraded since its install, which made the hooks of an upgrade.
+      if (isSetup && result === "skipped" && !is("Job", manifest) && !is("Pod", manifest))
+        result = await this.#apply(manifest, true);
       if (result === "applied") applied.push(manifest);
       if (result === "waits") waiting.push(manifest);
       if (result === "retries") retried.push(manifest);

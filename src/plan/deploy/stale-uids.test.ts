@@ -104,13 +104,11 @@ test("a custom resource is new if the previous manifests lack it", async () => {
   expect(await risks({ state: [disk("Delete")], previous: [], apply })).toEqual(error);
 });
 
-test("an owner that the input does not show is assumed to be alive", async () => {
-  const { findings, assumptions } = await checked({
-    state: [disk("Delete")],
-    apply: [restored(ofSet)],
-  });
-  expect(findings.filter(({ severity }) => severity !== "note")).toEqual([]);
-  expect(assumptions.map(({ code }) => code)).toContain("owner-exists");
+test("an owner that the input does not show is not checked", async () => {
+  const { findings } = await checked({ state: [disk("Delete")], apply: [restored(ofSet)] });
+  expect(findings.filter(({ severity }) => severity !== "note")).toMatchObject([
+    { code: "not-checked", object: "persistentvolumeclaim/default/data" },
+  ]);
 });
 
 test("an exported snapshot content is not deleted, but its snapshot is stuck", async () => {

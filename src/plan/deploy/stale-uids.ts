@@ -87,8 +87,14 @@ function orphanedObject(
     return { object, owner, isOwnerReplaced, data: dataOf(object, cluster) };
   }
   const hint = kindOf(unknown) === "Other" ? "add it to --state to check" : CHECK_HINT;
-  const message = `${describeKey(keyOfOwner(object, unknown))} still has the uid that ${describe(object)} names as its owner; if not, that is deleted (${hint})`;
-  cluster.assumptions.add("owner-exists", message, keyOf(object));
+  const named = describeKey(keyOfOwner(object, unknown));
+  const message = `${describe(object)} names ${named} as its owner, by a uid that the input does not show`;
+  cluster.assumptions.notChecked(keyOf(object), message, {
+    field: "metadata.ownerReferences",
+    cause:
+      "If that owner is gone, or was created again, the garbage collector deletes it at once, and its data may go with it.",
+    fix: `remove metadata.ownerReferences from the manifest, or ${hint}.`,
+  });
   return undefined;
 }
 

@@ -129,3 +129,13 @@ test.each([
   );
   expect(faults(await plan({ previous: [object], apply: [object] }))).toEqual([]);
 });
+
+test("a claim that is only a hook of upgrades is taken to exist, and Helm makes it again", async () => {
+  const manifests = [claim("data", { annotations: { "helm.sh/hook": "pre-upgrade" } })];
+  expect(faults(await plan({ previous: manifests, apply: manifests }))).toEqual([
+    "warning data-deleted persistentvolumeclaim/default/data",
+  ]);
+  expect(
+    faults(await plan({ previous: [claim("other")], apply: [claim("other"), ...manifests] })),
+  ).toEqual([]);
+});

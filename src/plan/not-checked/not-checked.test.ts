@@ -37,6 +37,14 @@ describe("a resource of an unknown kind", () => {
     ["persistence", custom({ persistence: { enabled: true } })],
     ["a class", custom({ storage_class: "fast" })],
     ["a chart", custom({ chart: "postgresql" }, "HelmChart", "helm.cattle.io")],
+    ["a chart in its own text", custom({ chartContent: "H4sI" }, "HelmChart", "helm.cattle.io")],
+    ["a chart's values", custom({ valuesContent: "a: 1" }, "HelmChartConfig", "helm.cattle.io")],
+    ["namespaces", custom({}, "Tenant", "capsule.clastix.io")],
+    [
+      "a namespace's manifest",
+      custom({ manifest: { kind: "Namespace", metadata: { name: "a" } } }),
+    ],
+    ["a claim, and no group", object("v1", "Template", { objects: [claim("data")] })],
     ["a bare size", custom({ size: "20Gi" })],
     ["a number of gigabytes", custom({ allocatedStorage: 20 })],
     ["persistent storage", custom({ storage: { type: "persistent" } })],
@@ -65,6 +73,8 @@ describe("a resource of an unknown kind", () => {
     ["an emptyDir", custom({ volumes: [{ name: "t", emptyDir: { sizeLimit: "1Gi" } }] })],
     ["memory", custom({ resources: { limits: { memory: "1Gi", "ephemeral-storage": "1Gi" } } })],
     ["persistence that is off", custom({ persistence: { enabled: false, size: "1Gi" } })],
+    ["sticky sessions", custom({ sessionPersistence: { type: "Cookie" } })],
+    ["a ConfigMap", object("v1", "ConfigMap", { data: { storageClass: "fast" } })],
     ["a token's claim", custom({ oidc: { claimName: "email" } })],
     ["what only mounts a claim", custom(mounting("a"), "Rollout")],
   ])("%s is added and pruned in peace", async (_name, resource) => {
@@ -302,4 +312,11 @@ test("a Service that selects by the label chart installs none", async () => {
     { apiVersion: "v1", kind: "Service", metadata: { name: "db" }, spec: { selector: { chart } } },
   ]);
   expect((await plan({ previous, apply })).findings).toEqual([]);
+});
+
+test("a source that leaves out other files is not checked", async () => {
+  const side = (ignore) => [
+    custom({ url: "u", ignore }, "GitRepository", "source.toolkit.fluxcd.io"),
+  ];
+  expect(await notChecked({ previous: side("/docs"), apply: side("/db") })).toHaveLength(1);
 });
