@@ -284,7 +284,7 @@ export function findAbandonedData(
   }
   const newcomers = [
     ...withNewClaims(unfollowed.length > 0 ? newVersions : [], successors, change),
-    ...manifests.addedResources.filter((each) => operatorOf(each)?.claims),
+    ...manifests.addedResources.filter((each) => operatorOf(each)?.claims !== undefined),
   ];
   return {
     paths: paths.filter(({ oldUser, isDoubtful }) => !(isDoubtful && lostUsers.has(oldUser))),
