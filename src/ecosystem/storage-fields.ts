@@ -34,6 +34,8 @@ const decidingWords =
 /** A resource of such a kind is itself storage. */
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
+/** In a chart's values or a manifest that a resource holds as text. */
+const storageLine = /^ *(persistence|storageClass\w*|volumeClaim\w*|accessModes):/m;
 /** Of a whole manifest inside a resource. */
 const embeddedKinds = /^(PersistentVolume(Claim)?|Namespace)$/;
 /**
@@ -125,6 +127,7 @@ function isDiskSetting(place: Place): boolean {
 function isStorage(place: Place): boolean {
   const { words, value } = place;
   if (namesClaim(place)) return true;
+  if (typeof value === "string" && /^(values|manifest)/.test(words)) return storageLine.test(value);
   if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
   if (isMap(value) && embeddedKinds.test(String(value.kind)) && (value.spec ?? value.metadata))
     return true;
@@ -134,19 +137,40 @@ function isStorage(place: Place): boolean {
   return settings.some((each) => words !== "volumes" || !deviceWords.test(each.words));
 }
 
-/** The mounts, but for those of volumes that are plainly something else, such as a Secret. */
+const mountPathOf = ({ value }: Place): string =>
+  String((value as Fields).mountPath).replace(/\/*$/, "/");
+
+/** The mounts, but for those of volumes that are plainly something else, such as a Secret. An emptyDir may cover data. */
 function mountsIn(root: Place): Place[] {
   const itemsOf = (name: RegExp): Place[] =>
     find(root, ({ words, value }) => name.test(words) && isMap(value));
   const nameOf = ({ value }: Place): unknown => (value as Fields).name;
-  const others = new Set(
-    itemsOf(/volumes$/)
-      .filter((each) => !isStorage(each))
-      .map(nameOf),
+  const volumes = itemsOf(/volumes$/);
+  const others = new Map(
+    volumes.filter((each) => !isStorage(each)).map((each) => [nameOf(each), each.value as Fields]),
   );
   // Some operators take a volume and its mount as one item.
-  const withVolume = itemsOf(/volumes$/).filter((each) => "mountPath" in (each.value as Fields));
-  return [...itemsOf(/volume mounts$/), ...withVolume].filter((each) => !others.has(nameOf(each)));
+  const all = [
+    ...itemsOf(/volume mounts$/),
+    ...volumes.filter(({ value }) => "mountPath" in (value as Fields)),
+  ];
+  const paths = all.filter((each) => !others.has(nameOf(each))).map(mountPathOf);
+  return all.filter((each) => {
+    const other = others.get(nameOf(each));
+    return (
+      !other || ("emptyDir" in other && paths.some((path) => mountPathOf(each).startsWith(path)))
+    );
+  });
+}
+
+/** The arguments that name a path on one of these mounts. They go by their text, so that their position does not matter. */
+function argumentsOn(mounts: readonly Place[], root: Place): Place[] {
+  const paths = mounts.map(mountPathOf);
+  const isOnMount = ({ words, value }: Place): boolean =>
+    words === "args" &&
+    typeof value === "string" &&
+    paths.some((path) => `${value.replace(/^-[\w.-]+=/, "")}/`.startsWith(path));
+  return find(root, isOnMount).map((each) => ({ ...each, path: String(each.value) }));
 }
 
 /** A variable such as PGDATA, which picks a folder of a mount. */
@@ -199,10 +223,24 @@ export function storageShapedFields(object: RawObject): Leaves {
   const root = rootOf(object);
   const storage = storageIn(object, root);
   if (storage.length === 0) return NO_FIELDS;
-  const deciding = storage.every(isReference)
-    ? []
-    : find(root, ({ words, value }) => decidingWords.test(words) && !isMap(value));
-  return leavesOf([...storage, ...mountsIn(root), ...find(root, isDataVariable), ...deciding]);
+  const deciding = storage.every(isReference) ? [] : find(root, isDeciding);
+  const mounts = mountsIn(root);
+  return leavesOf([
+    ...storage,
+    ...mounts,
+    ...find(root, isDataVariable),
+    ...argumentsOn(mounts, root),
+    ...deciding,
+  ]);
+}
+
+function isDeciding({ words, value }: Place): boolean {
+  return decidingWords.test(words) && !isMap(value);
+}
+
+/** The fields that decide what becomes of a resource's claims, if it has any. */
+export function decidingFields(object: RawObject): Leaves {
+  return leavesOf(find(rootOf(object), isDeciding));
 }
 
 /** The storage that `after` switches off, in a part of which `before` left that to the default. */

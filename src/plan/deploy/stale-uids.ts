@@ -1,4 +1,6 @@
 // Applying can delete too: a manifest that was exported names other objects by uids that may be gone.
+import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
+import { isFollowed } from "../../ecosystem/operators/resources.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
 import { uidFrom } from "../../engine/store/memory.ts";
 import type { ReclaimedVolume, UidStatus } from "../../findings/data-deleted/stale-claim-ref.ts";
@@ -7,7 +9,7 @@ import type { OrphanedObject } from "../../findings/owner-gone/index.ts";
 import { describe, describeKey, type Key, keyOf, keyOfOwner, splitKey } from "../../model/keys.ts";
 import { is, type Kind, kindOf } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
-import type { KubeObject, Volume } from "../../model/objects.ts";
+import type { KubeObject, RawObject, Volume } from "../../model/objects.ts";
 import { claimIdOf } from "../../model/storage.ts";
 import { getByKey, isMissing } from "../../model/view.ts";
 import { volumeOf } from "../../rules/indexes.ts";
@@ -106,7 +108,13 @@ export function findDeletedOnApply(
 ): DeletedOnApply {
   const volumes: ReclaimedVolume[] = [];
   const orphans: OrphanedObject[] = [];
-  for (const manifest of apply.filter((each) => storageKinds.has(kindOf(each)))) {
+  // A new namespace, app or operator's resource holds nothing yet.
+  const mayHoldData = (manifest: RawObject): boolean =>
+    storageKinds.has(kindOf(manifest)) ||
+    (manifest.metadata.ownerReferences !== undefined &&
+      (is("Namespace", manifest) || isAppOrCrd(manifest) || isFollowed(manifest)) &&
+      getByKey(cluster.beforeChange, keyOf(manifest)) !== undefined);
+  for (const manifest of apply.filter(mayHoldData)) {
     const key = keyOf(manifest);
     const object = applier.accepted.get(key);
     if (!object) continue;

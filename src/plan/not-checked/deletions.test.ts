@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { resourceOf } from "../../../test/operators.ts";
 import { faults, running } from "../../../test/plan-fixtures.ts";
+import { withMetadata } from "../../model/metadata.ts";
 import { claim, deployment, statefulSet } from "../../testing/builders.ts";
 import { plan } from "../plan.ts";
 
@@ -138,4 +139,28 @@ test("a claim that is only a hook of upgrades is taken to exist, and Helm makes 
   expect(
     faults(await plan({ previous: [claim("other")], apply: [claim("other"), ...manifests] })),
   ).toEqual([]);
+});
+
+test("manifests that miss their namespace do not clear what a whole state has elsewhere", async () => {
+  const state = await running([
+    claim("data", { namespace: "shop" }),
+    deployment("web", { namespace: "shop", claims: ["data"] }),
+  ]);
+  const previous = [withMetadata(claim("data"), { namespace: undefined })];
+  const change = async (options) =>
+    faults(await plan({ state, wholeCluster: true, previous, apply: [], ...options }));
+  expect(await change({})).toEqual(["warning not-checked persistentvolumeclaim/default/data"]);
+  expect(await change({ namespace: "shop" })).toEqual([
+    "error data-deleted persistentvolumeclaim/shop/data",
+  ]);
+  expect(await change({ apply: previous })).toEqual([]);
+});
+
+test("an operator's resource that exists is not cleared if it gains an unknown owner", async () => {
+  const ownerReferences = [{ apiVersion: "example.com/v1", kind: "Stack", name: "a", uid: "1" }];
+  const apply = [withMetadata(postgres("5Gi"), { ownerReferences })];
+  expect(faults(await plan({ previous: [postgres("5Gi")], apply }))).toEqual([
+    expect.stringContaining("not-checked"),
+  ]);
+  expect(faults(await plan({ previous: [], apply }))).toEqual([]);
 });

@@ -5,17 +5,18 @@ import { spellingMeant } from "../../ecosystem/custom-kinds.ts";
 import { isFollowed } from "../../ecosystem/operators/resources.ts";
 import { storageShapedFields } from "../../ecosystem/storage-fields.ts";
 import type { RejectedObject } from "../../findings/rejected/index.ts";
-import { addToGroup, grouped } from "../../model/groups.ts";
+import { addToGroup, groupBy, grouped } from "../../model/groups.ts";
 import {
   describe,
   describeKey,
+  idOf,
   type Key,
   keyOf,
   namespaceOfId,
   splitKey,
 } from "../../model/keys.ts";
 import { allKinds, type Kind, kindInfo, kindOf, type ModelledKind } from "../../model/kinds.ts";
-import type { RawObject } from "../../model/objects.ts";
+import type { KubeObject, RawObject } from "../../model/objects.ts";
 import type { Manifest } from "../../model/source.ts";
 import { counted, listed } from "../../model/text.ts";
 import type { ChangeRecord } from "../change-record.ts";
@@ -68,6 +69,39 @@ export function noteRefusedPrevious(
       field: verdict.problems[0]?.field,
       cause: `The API server would refuse ${owner ? `its ${object.kind}` : "it"}, for ${fields}, so the plan starts without it. If it does exist, the change may delete or abandon its data.`,
       fix: "give --previous the manifests as they were applied, with every variable filled in, or add --cluster.",
+    });
+  }
+}
+
+/** Charts seldom write a namespace, so without `--namespace` the manifests may miss the objects that they are about. */
+export function noteWrongNamespace(
+  { byKey, namespace }: PlanObjects,
+  { store, loaded, assumptions }: SimulatedCluster,
+): void {
+  // With any other state, the previous manifests are taken to exist, or are not checked already.
+  if (store.coverage("PersistentVolumeClaim", namespace) !== "complete") return;
+  const written = (object: KubeObject): boolean =>
+    byKey.previous.has(keyOf(object)) || byKey.apply.has(keyOf(object));
+  const namesakes = new Map<Kind, Map<string, KubeObject[]>>();
+  for (const [key, last] of byKey.previous) {
+    const kind = kindOf(last);
+    if (last.metadata.namespace !== namespace || loaded.get(kind, idOf(last))) continue;
+    if (!namesakes.has(kind))
+      namesakes.set(
+        kind,
+        groupBy<KubeObject>(loaded.list(kind), (each) => `${each.kind} ${each.metadata.name}`),
+      );
+    const other = namesakes
+      .get(kind)
+      ?.get(`${last.kind} ${last.metadata.name}`)
+      ?.find((each) => each.metadata.namespace && !written(each));
+    const next = byKey.apply.get(key);
+    if (!other || !hasStorage(last) || (next && isSameResource(last, next))) continue;
+    const message = `${describe(last)} ${next ? "changes" : "is dropped"}, but the state has it only in namespace ${other.metadata.namespace}`;
+    assumptions.notChecked(key, message, {
+      cause:
+        "If the manifests are deployed there, the plan has not seen what the change does to its data.",
+      fix: `plan again with --namespace ${other.metadata.namespace}.`,
     });
   }
 }

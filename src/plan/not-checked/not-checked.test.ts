@@ -29,6 +29,15 @@ const mounting = (subPath, more) => ({
 
 const withFolder = (value) => mounting("a", { env: [{ name: "PGDATA", value }] });
 
+const withArguments = (...args) =>
+  mounting("a", { containers: [{ ...mounting("a").containers[0], args }] });
+function withScratch(mountPath) {
+  const spec = mounting();
+  spec.volumes.push({ name: "scratch", emptyDir: {} });
+  spec.containers[0].volumeMounts.push({ name: "scratch", mountPath });
+  return spec;
+}
+
 describe("a resource of an unknown kind", () => {
   test.each([
     ["a size", custom(disk)],
@@ -45,6 +54,7 @@ describe("a resource of an unknown kind", () => {
       custom({ manifest: { kind: "Namespace", metadata: { name: "a" } } }),
     ],
     ["a claim, and no group", object("v1", "Template", { objects: [claim("data")] })],
+    ["values as text", custom({ values: "persistence:\n  size: 5Gi\n" })],
     ["a bare size", custom({ size: "20Gi" })],
     ["a number of gigabytes", custom({ allocatedStorage: 20 })],
     ["persistent storage", custom({ storage: { type: "persistent" } })],
@@ -98,6 +108,15 @@ describe("a resource of an unknown kind", () => {
     ["fewer replicas", { ...disk, replicas: 3 }, { ...disk, replicas: 1 }, 1],
     ["another subPath", mounting("a"), mounting("b"), 1],
     ["another data folder", withFolder("/data/a"), withFolder("/data/b"), 1],
+    [
+      "another folder in an argument",
+      withArguments("--dir=/data/a"),
+      withArguments("--dir=/data/b"),
+      1,
+    ],
+    ["one more argument", withArguments("/data/a"), withArguments("-v", "/data/a"), 0],
+    ["an emptyDir that covers data", mounting(), withScratch("/data/db"), 1],
+    ["an emptyDir beside it", mounting(), withScratch("/data2"), 0],
     ["a new image", { ...disk, image: "a:1" }, { ...disk, image: "a:2" }, 0],
     [
       "more replicas on one claim",
@@ -109,6 +128,19 @@ describe("a resource of an unknown kind", () => {
     const apply = [custom(after)];
     expect(await notChecked({ previous: [custom(before)], apply })).toHaveLength(count);
     expect(await notChecked({ state: [custom(before)], apply })).toHaveLength(count);
+  });
+
+  test("with no storage field is not checked when it is scaled, if its kind or the state shows claims", async () => {
+    const scaled = (kind) => ({
+      previous: [custom({ members: 3 }, kind)],
+      apply: [custom({ members: 1 }, kind)],
+    });
+    const ownerReferences = [{ apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1" }];
+    const owned = claim("a-1");
+    const state = [{ ...owned, metadata: { ...owned.metadata, ownerReferences } }];
+    expect(await notChecked(scaled("MongoDBCommunity"))).toHaveLength(1);
+    expect(await notChecked({ ...scaled("Widget"), state })).toHaveLength(1);
+    expect(await notChecked({ ...scaled("Widget"), state: [owned] })).toEqual([]);
   });
 
   test("counts if it has pods, though the rest of its group does not", async () => {

@@ -9,6 +9,7 @@ import {
 import {
   changedFields,
   changedSubPaths,
+  decidingFields,
   definesStorage,
   fieldList,
   isStorageHolder,
@@ -48,6 +49,7 @@ function noteApplied(
   manifest: RawObject,
   before: RawObject | undefined,
   hasPrevious: boolean,
+  owned: () => OwnedClaims,
   { assumptions }: SimulatedCluster,
 ): void {
   const [key, name] = [keyOf(manifest), `${manifest.kind} ${manifest.metadata.name}`];
@@ -56,6 +58,12 @@ function noteApplied(
     storageShapedFields(manifest),
   );
   if (before && fields.length === 0) fields.push(...newlySwitchedOff(before, manifest));
+  if (before && fields.length === 0) {
+    // No field shows its storage, but its kind or the state may.
+    const deciding = changedFields(decidingFields(before), decidingFields(manifest));
+    if (deciding.length > 0 && (isDatabase(manifest) || owned().of(manifest).length > 0))
+      fields.push(...deciding);
+  }
   if (fields.length === 0 || !before) {
     if (!definesStorage(manifest)) return;
     if (before)
@@ -188,21 +196,23 @@ export function noteUnknownResources(
   objects: PlanObjects,
 ): void {
   const { apply, previous } = objects;
+  let claims: OwnedClaims | undefined;
+  const owned = (): OwnedClaims => (claims ??= new OwnedClaims(cluster));
   for (const manifest of apply.filter((each) => isUnknown(each) && !renderingFields(each)))
     noteApplied(
       manifest,
       earlierVersion(keyOf(manifest), objects),
       previous !== undefined,
+      owned,
       cluster,
     );
   for (const manifest of apply.filter(isFollowed)) noteSubPaths(manifest, objects, cluster);
 
-  let owned: OwnedClaims | undefined;
   for (const { key, before: resource } of cluster.beforeChange.entries) {
     const removal = resource && kindOf(resource) === "Other" && remover.removalOf(key);
     if (!removal) continue;
     const written = earlierVersion(key, objects);
     if (!isUnknown(written ?? { ...resource })) continue;
-    noteDeleted(resource, written, removal, () => (owned ??= new OwnedClaims(cluster)), cluster);
+    noteDeleted(resource, written, removal, owned, cluster);
   }
 }
