@@ -70,6 +70,8 @@ export const behaviours = {
   allocatedResourceStatuses: { since: 28 },
   statefulSetControlsClaims: { since: 31 },
   statefulSetRecreatesClaims: { since: 27 },
+  // Late patches of 1.26 and 1.27 have this too.
+  parallelPodsAreCreatedInBatches: { since: 28 },
   staticCsiVolumesAreLeftToDrivers: { since: 30 },
 
   // Scheduling
@@ -78,6 +80,7 @@ export const behaviours = {
   // Late patches of 1.29 to 1.31 have this too.
   attachmentsCountTowardsLimit: { since: 32 },
   ephemeralVolumesCountTowardsLimit: { since: 23 },
+  inlineMigratedDisksCountTowardsLimit: { since: 25 },
   spreadCountsOnlyEligibleNodes: { since: 24 },
   emptySpreadSelectorCountsNothing: { since: 27 },
 } as const satisfies Record<string, MinorRange>;

@@ -68,7 +68,9 @@ function slotOf(
   if (source.ephemeral && !context.release.has("ephemeralVolumesCountTowardsLimit"))
     return undefined;
   if (csi && (!csi.plugin || countsAsCsi(csi.plugin, nodeName, context))) {
-    return [csi.csi.driver, csi.csi.volumeHandle];
+    const isOverlooked =
+      csi.plugin && !claimId && !context.release.has("inlineMigratedDisksCountTowardsLimit");
+    return isOverlooked ? undefined : [csi.csi.driver, csi.csi.volumeHandle];
   }
   if (volume || !claim) {
     return plugin

@@ -49,6 +49,19 @@ export function firstUpdated(set: StatefulSet, release: Release): number {
   return ordinalsOf(set, release).start + (set.spec.updateStrategy?.rollingUpdate?.partition ?? 0);
 }
 
+const MAX_BATCH = 500;
+
+/**
+ * A Parallel set creates pods in batches of 1, 2, 4 and so on, and starts no batch after a failure.
+ * This is the last ordinal that it still tries if this one fails.
+ */
+export function lastOfBatch(set: StatefulSet, ordinal: number, release: Release): number {
+  if (!release.has("parallelPodsAreCreatedInBatches")) return ordinal;
+  let last = ordinalsOf(set, release).start;
+  for (let size = 2; last < ordinal; size = Math.min(2 * size, MAX_BATCH)) last += size;
+  return last;
+}
+
 export function ordinalOf({ metadata: { name } }: KubeObject): number {
   return Number(name.slice(name.lastIndexOf("-") + 1));
 }

@@ -1,4 +1,5 @@
 import { memoised } from "../../../model/memoised.ts";
+import { controllerOf, isDeleting } from "../../../model/metadata.ts";
 import type { Pod, StatefulSet } from "../../../model/objects.ts";
 import { isFinished } from "../../../model/storage.ts";
 import { isPending } from "../../../rules/indexes.ts";
@@ -6,6 +7,7 @@ import {
   eachOrdinal,
   firstUpdated,
   hasOrdinal,
+  lastOfBatch,
   ordinalOf,
   ordinalsOf,
   setsOfClaimPrefix,
@@ -75,11 +77,20 @@ async function createPod({ ports, owned }: SetPass, ordinal: number): Promise<bo
   return (await createClaims(ports, owned, ordinal)) && owned.create(metadata, spec, version);
 }
 
+/** The set cannot adopt such a pod, nor create its own under that name. */
+function isOfEarlierSet(pod: Pod, { metadata: { uid } }: StatefulSet): boolean {
+  return isDeleting(pod) && (controllerOf(pod)?.uid ?? uid) !== uid;
+}
+
 /** Creates the pod or its claims, or deletes a finished pod. False if the pass must wait for it. */
 async function ensurePod(pass: SetPass, ordinal: number): Promise<boolean> {
   const { ports, owned } = pass;
   const pod = pass.pod(ordinal);
   if (!pod) return createPod(pass, ordinal);
+  if (isOfEarlierSet(pod, owned.workload)) {
+    await createClaims(ports, owned, ordinal);
+    return false;
+  }
   if (isFinished(pod)) await ports.store.delete(pod);
   const needsClaims = isPending(pod) && ports.release.has("statefulSetRecreatesClaims");
   return !needsClaims || createClaims(ports, owned, ordinal);
@@ -100,9 +111,13 @@ async function scaleUp(pass: SetPass): Promise<boolean> {
     return next === undefined;
   }
   backlog.notRunning = backlog.notRunning.filter((ordinal) => !isRunning(ordinal));
-  for (const ordinal of backlog.notRunning.toReversed())
-    if (!(await ensurePod(pass, ordinal))) return false;
-  return true;
+  let last = Infinity;
+  for (const ordinal of backlog.notRunning.toReversed()) {
+    if (ordinal > last) break;
+    if (!(await ensurePod(pass, ordinal)))
+      last = lastOfBatch(pass.owned.workload, ordinal, pass.ports.release);
+  }
+  return last === Infinity;
 }
 
 /** Whether the pass may go on. In order, a pod that is not running waits for any lower one like it. */
