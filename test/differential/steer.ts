@@ -45,8 +45,11 @@ export function steeringTo(step: Recording, mode: SteeringMode, attempt: number)
   let postponed: [kind: any, id: string][] = [];
   let mustFinish = false;
 
+  /** A claim that came and went during the step shows only in the volume that it released. */
+  const isReleasedBy = (claim, volume) =>
+    outcome[keyOf(volume)]?.phase === "Released" && outcome[keyOf(volume)].claim === idOf(claim);
   const isRecordedVolume = (claim, volume) =>
-    outcome[keyOf(claim)]?.volumeName === volume.metadata.name;
+    outcome[keyOf(claim)]?.volumeName === volume.metadata.name || isReleasedBy(claim, volume);
 
   function isRecordedPlacement(pod, { node, bindings }, { view }): boolean {
     const { name } = node.metadata;
@@ -78,9 +81,8 @@ export function steeringTo(step: Recording, mode: SteeringMode, attempt: number)
       if (next.kind === "provision") return !real?.provisioner;
       if (next.kind === "default") return !real?.storageClassName;
       if (next.kind !== "bind" || claim.status?.phase === "Bound") return false;
-      const recorded = outcome[keyOf(next.volume)];
-      if (recorded?.phase === "Released" && recorded.claim === idOf(claim)) return false;
       const choices = volumeChoices(claim, next.volume, context);
+      if (choices.some((each) => isReleasedBy(claim, each))) return false;
       return real?.phase === "Pending" || !choices.some((each) => isRecordedVolume(claim, each));
     },
     scheduler(pod, context) {
