@@ -44,7 +44,9 @@ const stepsIn = (file) =>
     .map((line) => JSON.parse(line));
 
 test.each(
-  ["choice", "not-compared"].flatMap((kind) => stepsIn(kind).map((step) => ({ kind, step }))),
+  ["choice", "timing", "not-compared"].flatMap((kind) =>
+    stepsIn(kind).map((step) => ({ kind, step })),
+  ),
 )(
   "the recorded step $step.name is judged $kind, with no unannounced choice",
   { timeout: 60_000 },

@@ -146,3 +146,138 @@ test.each([
   const listed = assumptions.filter(({ code }) => code === "one-of-several");
   expect(listed.map(({ object }) => object)).toEqual(expected);
 });
+
+const fast = { className: "fast" };
+const local = storageClass("fast", { provisioner: "kubernetes.io/no-provisioner", waits: true });
+const hostOf = (name) => ({ "kubernetes.io/hostname": name });
+const sized = (...sizes) => sizes.map((size) => volume(`v${size}`, { ...fast, size: `${size}Gi` }));
+const user = (name, spec) => [claim(name, fast), pod(name, { claims: [name], spec })];
+const db = (options) => statefulSet("db", { templates: [claim("data", fast)], ...options });
+const messagesOf = async (apply) => (await ties(apply)).map(({ message }) => message);
+
+test.each([
+  [
+    "both want the smaller volume",
+    [...sized(5, 9), claim("a", fast), claim("b", fast)],
+    ["claim default/a gets volume v5, but claim default/b could get it first"],
+  ],
+  [
+    "the second is provisioned",
+    [storageClass("fast"), ...sized(5), claim("a", fast), claim("b", fast)],
+    ["claim default/a gets volume v5, but claim default/b could get it first"],
+  ],
+  [
+    "the second is too large for the first's volume",
+    [...sized(5, 9), claim("a", fast), claim("b", { ...fast, size: "6Gi" })],
+    [],
+  ],
+  [
+    "the second has a volume reserved",
+    [
+      ...sized(5),
+      volume("w", { ...fast, spec: { claimRef: { namespace: "default", name: "b" } } }),
+      claim("a", fast),
+      claim("b", fast),
+    ],
+    [],
+  ],
+  [
+    "their pods could be scheduled in either order",
+    [node("n"), local, ...sized(5, 9), ...user("a"), ...user("b")],
+    ["claim default/a gets volume v5, but claim default/b could get it first"],
+  ],
+  [
+    "their pods each have a host of their own",
+    [
+      local,
+      ...["m", "n"].flatMap((name) => [
+        node(name),
+        volume(name, { ...fast, on: hostOf(name) }),
+        ...user(name, onHost(name)),
+      ]),
+    ],
+    [],
+  ],
+  [
+    "one pod has both",
+    [
+      node("n"),
+      local,
+      ...sized(6, 9),
+      claim("a", fast),
+      claim("b", { ...fast, size: "6Gi" }),
+      pod("app", { claims: ["a", "b"] }),
+    ],
+    [],
+  ],
+  [
+    "a StatefulSet makes them in order",
+    [node("n"), local, ...sized(5, 9), db({ replicas: 2 })],
+    [],
+  ],
+  [
+    "a StatefulSet uses them in order",
+    [
+      node("n"),
+      local,
+      ...sized(5, 9),
+      claim("data-db-0", fast),
+      claim("data-db-1", fast),
+      db({ replicas: 2 }),
+    ],
+    [],
+  ],
+])("two claims get volumes, and %s", async (_name, apply, expected) => {
+  expect(await messagesOf(apply)).toEqual(expected);
+});
+
+test("a pod whose other node has a second volume of the same size", async () => {
+  const volumes = [volume("v", fast), volume("w", { ...fast, on: hostOf("n") })];
+  expect(await messagesOf([node("m"), node("n"), local, ...volumes, ...user("a")])).toEqual([
+    expect.stringContaining("goes to node m, but could as well go to n"),
+  ]);
+});
+
+const waits = storageClass("fast", { waits: true });
+
+test.each([
+  ["after its claim", [storageClass("fast"), claim("a", fast), ...sized(5)], 1],
+  ["before its claim", [storageClass("fast"), ...sized(5), claim("a", fast)], 0],
+  ["before its class", [claim("a", fast), ...sized(5), storageClass("fast")], 0],
+  ["after its pod", [node("n"), waits, ...user("a"), ...sized(5)], 1],
+  ["after its StatefulSet", [node("n"), waits, db({}), ...sized(5)], 1],
+  [
+    "between its claim and its pod",
+    [node("n"), waits, ...user("a").toSpliced(1, 0, ...sized(5))],
+    0,
+  ],
+  ["last, with no provisioner", [node("n"), local, ...user("a"), ...sized(5)], 0],
+])("a volume that is applied %s", async (_name, apply, count) => {
+  const message = expect.stringContaining("could get a new one before that is applied");
+  expect(await messagesOf(apply)).toEqual(Array(count).fill(message));
+});
+
+test("a volume for a claim that its provisioner has left waiting is no race", async () => {
+  const shared = { ...fast, modes: ["ReadWriteMany"] };
+  const state = [storageClass("fast", { provisioner: "ebs.csi.aws.com" }), claim("a", shared)];
+  const { claims, assumptions } = await settled({ state, apply: [volume("v", shared)] });
+  expect(claims).toMatchObject([{ spec: { volumeName: "v" } }]);
+  expect(assumptions.filter(({ code }) => code === "one-of-several")).toEqual([]);
+});
+
+test.each([
+  ["before its set", ["pod/db-0", "statefulset/db"], [5, 9], 1],
+  ["before its set, with no volume free", ["pod/db-0", "statefulset/db"], [5], 0],
+  ["after its set", ["statefulset/db", "pod/db-0"], [5, 9], 0],
+  ["alone", ["pod/db-0"], [5, 9], 0],
+])("a pod with an ephemeral claim is deleted %s", async (_name, deleted, sizes, count) => {
+  const volumeClaimTemplate = { spec: claim("tmp", fast).spec };
+  const set = statefulSet("db", {
+    spec: { volumes: [{ name: "tmp", ephemeral: { volumeClaimTemplate } }] },
+  });
+  const { objects } = await settled({ apply: [node("n"), local, ...sized(...sizes), set] });
+  const { assumptions } = await settled({ state: objects, delete: deleted });
+  expect(assumptions.filter(({ code }) => code === "one-of-several")).toMatchObject(
+    Array(count).fill({ message: expect.stringContaining("release a free volume, such as v9") }),
+  );
+});

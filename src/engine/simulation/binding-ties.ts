@@ -1,5 +1,5 @@
 import { idOf } from "../../model/keys.ts";
-import type { Claim, Volume } from "../../model/objects.ts";
+import type { Claim, Node, Volume } from "../../model/objects.ts";
 import { capacityBytes, claimIdsOf, requestBytes } from "../../model/storage.ts";
 import type { Context } from "../../rules/context.ts";
 import { waitsForConsumer } from "../../rules/binding/claim-step.ts";
@@ -58,6 +58,25 @@ export function equalVolumes(
     { excluded: new Set(excluded).add(chosen.metadata.name) },
     context,
   );
+}
+
+/**
+ * The free volumes that the claim would take in place of its own, or as well. Any that fits comes
+ * before a new one. With a node, the choice is the scheduler's, which ignores other access modes.
+ */
+export function* volumesAsGoodAs(
+  own: Volume | undefined,
+  claim: Claim,
+  node: Node | undefined,
+  context: Context,
+): Generator<Volume> {
+  for (const volumes of freeVolumesFor(claim, context, { node })) {
+    for (const volume of volumes) {
+      const byModes = own && !node ? fewestModes(volume, own) : 0;
+      if (own && (byModes || Number(capacityBytes(volume) - capacityBytes(own))) > 0) break;
+      yield volume;
+    }
+  }
 }
 
 /**

@@ -5,6 +5,7 @@ import type { Node, Pod } from "../../model/objects.ts";
 import { claimIdsOf } from "../../model/storage.ts";
 import { selectedNodeOf } from "../../rules/binding/claim-step.ts";
 import type { Context } from "../../rules/context.ts";
+import { sameSizeVolumes } from "../../rules/binding/match.ts";
 import { segmentOf } from "../../rules/nodes.ts";
 import { provisionerOf } from "../../rules/binding/provisioner.ts";
 import {
@@ -35,6 +36,15 @@ function storageResultOf(
   return [volumes, uses.map((use) => sharedNodeOf(pod, use, context) === name)];
 }
 
+/** Whether a claim could get another volume on that node than the one that the placement names. */
+function hasEqualVolumes({ node, bindings }: Placement, context: Context): boolean {
+  const excluded = new Set(bindings.flatMap(({ volume }) => volume?.metadata.name ?? []));
+  return bindings.some(({ claim, volume }) => {
+    const [other] = volume ? sameSizeVolumes(claim, volume, { node, excluded }, context) : [];
+    return other !== undefined && !isAssumed(other);
+  });
+}
+
 /** Another node that Kubernetes might pick for a pod, with another result for its storage. */
 export function otherPlacement(pod: Pod, node: Node, context: Context): Node | undefined {
   const requirements = podRequirementsOf(pod, context);
@@ -44,13 +54,15 @@ export function otherPlacement(pod: Pod, node: Node, context: Context): Node | u
   const fit = isFixed ? undefined : nodeFit(requirements, node, context);
   if (!fit?.fits) return undefined;
   const own = storageResultOf(requirements, { node, bindings: fit.bindings }, context);
+  // Equal volumes on its own node are announced with the claim.
+  const isTiedHere = hasEqualVolumes({ node, bindings: fit.bindings }, context);
   let compared = 0;
   for (const other of placements(requirements, context)) {
-    if (
-      !isAssumed(other.node) &&
-      !isDeepStrictEqual(storageResultOf(requirements, other, context), own)
-    )
-      return other.node;
+    if (!isAssumed(other.node) && other.node !== node) {
+      const result = storageResultOf(requirements, other, context);
+      if (!isDeepStrictEqual(result, own)) return other.node;
+      if (!isTiedHere && hasEqualVolumes(other, context)) return other.node;
+    }
     if (++compared === MAX_COMPARED) break;
   }
   return undefined;
