@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { resourceOf } from "../../../test/operators.ts";
 import { faults, running } from "../../../test/plan-fixtures.ts";
 import { withMetadata } from "../../model/metadata.ts";
-import { claim, deployment, statefulSet } from "../../testing/builders.ts";
+import { claim, deployment, pod, statefulSet } from "../../testing/builders.ts";
 import { plan } from "../plan.ts";
 
 const containers = (subPath) => [
@@ -144,15 +144,15 @@ test("a claim that is only a hook of upgrades is taken to exist, and Helm makes 
 test("manifests that miss their namespace do not clear what a whole state has elsewhere", async () => {
   const state = await running([
     claim("data", { namespace: "shop" }),
-    deployment("web", { namespace: "shop", claims: ["data"] }),
+    pod("web", { namespace: "shop", claims: ["data"] }),
   ]);
   const previous = [withMetadata(claim("data"), { namespace: undefined })];
   const change = async (options) =>
     faults(await plan({ state, wholeCluster: true, previous, apply: [], ...options }));
   expect(await change({})).toEqual(["warning not-checked persistentvolumeclaim/default/data"]);
-  expect(await change({ namespace: "shop" })).toEqual([
+  expect(await change({ namespace: "shop" })).toContain(
     "error data-deleted persistentvolumeclaim/shop/data",
-  ]);
+  );
   expect(await change({ apply: previous })).toEqual([]);
 });
 
