@@ -3,7 +3,7 @@ import type { PodSpec } from "../../model/objects.ts";
 import { usesOf } from "../../rules/pod-volumes.ts";
 import { isCrashLooping } from "../../model/crashes.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
-import { keysOf, podOrigin } from "../origin.ts";
+import { keysOf, podOrigin, workloadOf } from "../origin.ts";
 import { fsGroupFix, whyFsGroupIgnored } from "../reasons/fs-group.ts";
 import { activePods } from "../simulated.ts";
 import { volumeNotWritable } from "../volume-not-writable/index.ts";
@@ -36,7 +36,7 @@ export const fsGroupIgnored = defineFinding({
           at: podOrigin(context.view, pod, use.source.name),
           related: keysOf(pod, use.claim),
           yieldsTo: isCrashing ? [volumeNotWritable.code, keyOf(pod)] : undefined,
-          message: `fsGroup ${fsGroup} of ${describe(pod)} does not apply to its volume "${use.source.name}"`,
+          message: `fsGroup ${fsGroup} of ${describe(workloadOf(context.view, pod) ?? pod)} does not apply to its volume "${use.source.name}"`,
           cause: `The pod does not run as root, and ${why}. It can write only where the files' own owner and mode allow.${isCrashing ? " The pod keeps crashing, and this may be why." : ""}`,
           fix: fsGroupFix(use, fsGroup, context),
         };
