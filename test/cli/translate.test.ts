@@ -69,6 +69,7 @@ test("warns of a fact for a name that nothing has", async () => {
 test("--write keeps encodings, modes and links, and a second run writes nothing", async () => {
   const encodings = {
     "crlf.yaml": (text) => Buffer.from(text.replaceAll("\n", "\r\n")),
+    "cr.yaml": (text) => Buffer.from(text.replaceAll("\n", "\r")),
     "bom.yaml": (text) => Buffer.from(`\uFEFF${text}`),
     "utf16le.yaml": (text) => Buffer.from(`\uFEFF${text}`, "utf16le"),
     "utf16be.yaml": (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
@@ -89,7 +90,7 @@ test("--write keeps encodings, modes and links, and a second run writes nothing"
   expect(lstatSync(path("a-link.yaml")).isSymbolicLink()).toBe(true);
 
   const written = inodes();
-  expect(written).toHaveLength(6);
+  expect(written).toHaveLength(7);
   expect((await run(["translate", "--write", folder])).stderr).toBe(
     "0 converted, 0 refused, 0 files written.\n",
   );

@@ -49,11 +49,16 @@ export async function readFiles(
   return [...files.values()].filter(({ documents }) => documents.length > 0);
 }
 
-/** The new text in the file's own encoding: the one that turns its old text into its bytes. */
+/** The new text in the file's own encoding and line ends: those that turn its old text into its bytes. */
 function encoded({ file, text }: ConvertedFile): Buffer {
   const bytes = onFile(file.name, () => readFileSync(file.name));
-  const encode = encoders.find((each) => each(file.text).equals(bytes));
-  if (encode) return encode(text);
+  for (const encode of encoders) {
+    // A TextFile has line feeds in place of lone carriage returns.
+    for (const eol of ["\n", "\r"]) {
+      if (encode(file.text.replaceAll("\n", eol)).equals(bytes))
+        return encode(text.replaceAll("\n", eol));
+    }
+  }
   throw new InputError(
     { file: file.name },
     "it is not valid UTF-8 or UTF-16, or it changed while it was being read, so nothing was written",

@@ -8,5 +8,7 @@ test.each([
 ])("names %s, which the user wrote", async (name, object) => {
   const state = [csiDriver({ fsGroupPolicy: "None" }), ...bound("data")];
   const { findings } = await checked({ state, apply: [object] });
-  expect(findings.find(({ code }) => code === "fs-group-ignored")?.message).toContain(`of ${name} `);
+  expect(findings.find(({ code }) => code === "fs-group-ignored")?.message).toContain(
+    `of ${name} `,
+  );
 });

@@ -117,7 +117,8 @@ test.each([
   expect(edited(text, change)).toBe(text.replace(/(a"?: "?)x/g, "$1z"));
 });
 
-test.each(["# c\ra: x\rb:\r  c: 1\r", "a: x\nb:\n  c: [\n1]\n"])("refuses to edit %j", (text) => {
+test("refuses a layout that it cannot edit safely", () => {
+  const text = "a: x\nb:\n  c: [\n1]\n";
   expect(() => edited(text, (value) => ({ ...value, a: "z" }))).toThrow(
     /^f:\d: .*cannot be edited safely/,
   );

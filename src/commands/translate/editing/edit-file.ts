@@ -49,7 +49,7 @@ function cannotEditError(at: Pick<Location, "file"> & Partial<Location>): InputE
   return new InputError(
     at,
     "this YAML cannot be edited safely as it is written, so nothing was changed",
-    "indent what is between brackets, end lines with LF or CRLF, and use no complex keys",
+    "indent what is between brackets, end all lines alike, and use no complex keys",
   );
 }
 
