@@ -68,8 +68,8 @@ const users = {
   "a user with one namespace": {
     kubeconfig: () => plane.restrictedUser("shop"),
     codes: ["claim-not-found"],
-    // Only their events show these, which count once the failure has lasted.
-    later: ["no-node-for-volume", "provisioning-failed"],
+    // Only events show what is wrong with these, and those count once the failure has lasted.
+    changesWithTime: /\/(far|typo)$/,
     pruned: "warning",
   },
 };
@@ -101,7 +101,9 @@ describe.each(Object.entries(users))("for %s", (_name, user) => {
         const report = JSON.parse(stdout);
         return {
           ...report,
-          findings: report.findings.map(({ location: _location, ...finding }) => finding),
+          findings: report.findings
+            .filter(({ object }) => !user.changesWithTime?.test(object))
+            .map(({ location: _location, ...finding }) => finding),
         };
       }),
     );
@@ -115,8 +117,7 @@ describe.each(Object.entries(users))("for %s", (_name, user) => {
 
   test("the cluster and its dump give the same findings", async () => {
     const report = await planned();
-    const codes = errors(report).filter((code) => !user.later?.includes(code));
-    expect(codes.sort()).toEqual(user.codes);
+    expect(errors(report).sort()).toEqual(user.codes);
     expect(report.assumptions.some(({ code }) => code === "not-read")).toBe(
       user.pruned === "warning",
     );
