@@ -31,11 +31,11 @@ const withoutSubprocesses = {
   },
 };
 
-/** Puts the findings' pages and examples into the chunk that `explain` loads. */
-const withFindingFiles = {
-  name: "with-finding-files",
+/** Runs the modules that read the source folder, and puts their values in their place. */
+const withSourceFiles = {
+  name: "with-source-files",
   setup(bundler) {
-    bundler.onLoad({ filter: /finding-files\.ts$/ }, async ({ path }) => {
+    bundler.onLoad({ filter: /(finding-files|source-digest)\.ts$/ }, async ({ path }) => {
       const define = { "import.meta.dirname": JSON.stringify(dirname(path)) };
       const { code } = await transform(readFileSync(path, "utf8"), { loader: "ts", define });
       const module = await import(`data:text/javascript,${encodeURIComponent(code)}`);
@@ -80,7 +80,7 @@ export async function buildCommand(folder) {
     ...bundling,
     entryPoints,
     outdir,
-    plugins: [withFindingFiles, withoutSubprocesses],
+    plugins: [withSourceFiles, withoutSubprocesses],
     write: false,
   });
   const chunks = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));

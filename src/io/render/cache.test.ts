@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderWith } from "../../../test/cli/run.ts";
 import { Cache } from "./cache.ts";
+import sourceDigest from "./source-digest.ts";
 
 const content = Buffer.from("password: correct-horse");
 
@@ -43,4 +44,11 @@ test("entries that have long been unused are removed", () => {
   new Cache(folder).set("newer", content);
   expect(readdirSync(join(folder, "v1"))).toHaveLength(1);
   expect(new Cache(folder).get("newer")).toEqual(content);
+});
+
+test("a value is kept for this build alone, whatever its version", async () => {
+  const cache = new Cache(folderWith());
+  await cache.through("input", async () => "old");
+  expect(await cache.through("input", async () => "new")).toBe("old");
+  expect(cache.get(`${sourceDigest} input`)?.toString()).toBe('"old"');
 });

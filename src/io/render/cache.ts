@@ -5,7 +5,7 @@ import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import manifest from "../../../package.json" with { type: "json" };
+import sourceDigest from "./source-digest.ts";
 
 const FORMAT_VERSION = 1;
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
@@ -78,9 +78,9 @@ export class Cache {
     });
   }
 
-  /** A value that JSON can hold. Another release may read the same input in another way, so each keeps its own. */
+  /** A value that JSON can hold. Another build may read the same input in another way, so each keeps its own. */
   async through<T>(input: string, make: () => Promise<T>): Promise<T> {
-    const key = `${manifest.version} ${input}`;
+    const key = `${sourceDigest} ${input}`;
     let content = this.get(key);
     if (!content) this.set(key, (content = Buffer.from(JSON.stringify(await make()))));
     return JSON.parse(content.toString());
