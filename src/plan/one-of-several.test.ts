@@ -281,3 +281,17 @@ test.each([
     Array(count).fill({ message: expect.stringContaining("release a free volume, such as v9") }),
   );
 });
+
+test.each([
+  [0, [expect.stringContaining("is scheduled before it is deleted")]],
+  [1, []],
+])("a waiting pod's claim arrives as its set is scaled to %i", async (replicas, expected) => {
+  const set = (count) => statefulSet("db", { replicas: count, claims: ["a"] });
+  const { objects } = await settled({ apply: [node("n"), local, ...sized(5), set(1)] });
+  const { assumptions } = await settled({
+    state: objects,
+    apply: [claim("a", fast), set(replicas)],
+  });
+  const listed = assumptions.filter(({ code }) => code === "one-of-several");
+  expect(listed.map(({ message }) => message)).toEqual(expected);
+});

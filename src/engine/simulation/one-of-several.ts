@@ -167,6 +167,19 @@ class Ties {
     return undefined;
   }
 
+  /** Notes each claim that is bound only for a pod that was waiting, and that the change removes. */
+  noteRemovedConsumers(): void {
+    const { store, beforeChange } = this.#cluster;
+    for (const { claim, volume, pod } of this.#taken.values()) {
+      if (this.#isFull()) return;
+      if (!pod || !beforeChange.get("Pod", idOf(pod))) continue;
+      const now = store.get("Pod", idOf(pod));
+      if ((now && !isDeleting(now)) || !usersOf(store, idOf(claim)).every(isDeleting)) continue;
+      const message = `${describe(claim)} gets ${describe(volume)}, but only if ${describe(pod)} is scheduled before it is deleted`;
+      this.#add(claim, keyOf(claim), message);
+    }
+  }
+
   /** Notes each pod with claims that has no node, because one that waited with it was placed first. */
   noteLosingPods(): void {
     const { store } = this.#cluster;
@@ -302,5 +315,6 @@ export function watchTies(cluster: SimulationState): () => void {
   return () => {
     ties.noteLosingClaims();
     ties.noteLosingPods();
+    ties.noteRemovedConsumers();
   };
 }
