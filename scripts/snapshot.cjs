@@ -22,6 +22,18 @@ function scriptOf(filename) {
   return new Script(getAsset(filename, "utf8"), { filename });
 }
 
+/** Node compiles each of its own functions at the first call. A plan calls these. */
+function callNodesFunctions(load) {
+  const [fs, path, { Writable }] = ["node:fs", "node:path", "node:stream"].map(load);
+  const file = path.join(path.dirname(path.resolve("blob")), "scratch");
+  fs.writeFileSync(file, load("node:crypto").hash("sha256", path.basename(file)));
+  fs.statSync(path.relative(".", fs.realpathSync(file))).isDirectory();
+  fs.existsSync(file);
+  fs.readdirSync(".", { withFileTypes: true });
+  load("node:util").isDeepStrictEqual({ list: [{}] }, { list: [{}] });
+  new Writable({ write: (_chunk, _encoding, done) => done() }).write("text");
+}
+
 // A snapshot cannot hold a Script either, so no variable keeps the pack's.
 const load = withLazyDecoders(() => {
   const cachedData = readFileSync(`chunks/${cacheNameOf("pack.js")}`);
@@ -30,5 +42,6 @@ const load = withLazyDecoders(() => {
 });
 // Node would load these when the first output is written.
 for (const name of ["node:net", "node:stream", "node:tty"]) load(name);
+callNodesFunctions(load);
 
 startupSnapshot.setDeserializeMainFunction(() => load("./main.js").main());
