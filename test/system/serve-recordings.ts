@@ -67,6 +67,7 @@ export class Replayer {
       // Which of two defaults is the newer shows only in whole seconds.
       if (isMarkedDefault(object) && [...store.list("StorageClass")].some(isMarkedDefault))
         await sleep(1000);
+      if (object.kind === "PersistentVolumeClaim") await this.#volumesSeen();
       await this.#apply(object).catch(() => rejected.push(keyOf(object)));
       if (object.kind === "StorageClass") await sleep(CACHE_MS);
     }
@@ -91,6 +92,14 @@ export class Replayer {
       }
       await sleep(CACHE_MS);
       expect(this.#objects().map(keyOf)).toEqual([]);
+    });
+  }
+
+  /** Claims and volumes reach a binder through separate watches, so a claim can overtake a volume. */
+  #volumesSeen(): Promise<void> {
+    return eventually(() => {
+      const phases = [...this.#store.list("PersistentVolume")].map(({ status }) => status?.phase);
+      expect(phases).not.toContain("Pending");
     });
   }
 
