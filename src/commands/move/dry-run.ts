@@ -1,5 +1,5 @@
 // Asks the API server whether it would accept a command's writes, so that no admission policy stops a move halfway.
-import { describe } from "../../model/keys.ts";
+import { describe, keyOf } from "../../model/keys.ts";
 import { withMetadata } from "../../model/metadata.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
@@ -77,7 +77,9 @@ export async function switchRefusals(
   pending: Pending,
   side: BeforeOrAfter,
 ): Promise<Blocker[]> {
-  const { journal, set, workloads } = pending;
+  const { journal, set } = pending;
+  // Each claim that a workload uses has listed it.
+  const workloads = [...new Map(pending.workloads.map((each) => [keyOf(each), each])).values()];
   const move = journal.claims.find(({ copy }) => copy) ?? journal.claims.find(isReplaced);
   const copy = side === "after" && move?.copy;
   const template = journal.template?.[side];

@@ -198,6 +198,21 @@ test.concurrent.each([
   expect(stored()).toEqual(before);
 });
 
+test.each(["plan", "rollback"])(
+  "%s asks once whether it may stop a set of two claims",
+  async (goal) => {
+    const world = await MoveWorld.with(db());
+    if (goal === "rollback") await world.run("apply", "sts/db", COPY);
+    const asked = [];
+    const send = (request) => {
+      if (request.query?.dryRun && request.method === "PATCH") asked.push(request.path);
+      return world.send(request);
+    };
+    await world.run(goal, "sts/db", COPY, { send });
+    expect(asked.filter((path) => path.endsWith("/statefulsets/db"))).toHaveLength(1);
+  },
+);
+
 test("a policy that comes during the copy stops the switch, but not its rollback", async () => {
   const world = await MoveWorld.with(...web());
   world.verdict = () => {
