@@ -3,6 +3,7 @@ import { is } from "../model/kinds.ts";
 import { ASSUMED_DEFAULT } from "../model/names.ts";
 import type { ClaimSpec, KubeObject, StatefulSet } from "../model/objects.ts";
 import { bytesOf } from "../model/quantity.ts";
+import { sizeIn } from "../model/storage.ts";
 import { shellWord } from "../model/text.ts";
 import type { ClaimTemplate } from "../rules/workloads/stateful-set.ts";
 
@@ -15,19 +16,49 @@ export function moveCommand(targets: readonly KubeObject[], flags: readonly stri
   return `stowage move apply ${[...words, ...flags].map(shellWord).join(" ")} --stop-workloads`;
 }
 
+/** Of the size, class and access modes, those that `wanted` sets to something new. */
+export function storageChanges(
+  old: ClaimSpec = {},
+  wanted: ClaimSpec = {},
+): { size?: string } & Pick<ClaimSpec, "storageClassName" | "accessModes"> {
+  const { storageClassName = ASSUMED_DEFAULT, accessModes = [] } = wanted;
+  const size = String(sizeIn(wanted));
+  const modes = accessModes.toSorted().join();
+  return {
+    ...(bytesOf(size) > 0n && bytesOf(size) !== bytesOf(sizeIn(old)) && { size }),
+    ...(![ASSUMED_DEFAULT, old.storageClassName].includes(storageClassName) && {
+      storageClassName,
+    }),
+    ...(modes && modes !== old.accessModes?.toSorted().join() && { accessModes }),
+  };
+}
+
 /** The flags that give a claim or a template the size, class and access modes of `wanted`. */
-export function storageFlags(old: ClaimSpec = {}, wanted: ClaimSpec = {}): string[] {
-  const [oldSize, size] = [old, wanted].map(({ resources }) =>
-    String(resources?.requests?.storage ?? "0"),
-  );
-  const [oldModes, modes] = [old, wanted].map(({ accessModes }) => accessModes?.toSorted().join());
-  const name = wanted.storageClassName ?? ASSUMED_DEFAULT;
-  const sizeBytes = bytesOf(size ?? "0");
+export function storageFlags(old?: ClaimSpec, wanted?: ClaimSpec): string[] {
+  const { size, storageClassName, accessModes } = storageChanges(old, wanted);
   return [
-    ...(size && sizeBytes > 0n && sizeBytes !== bytesOf(oldSize ?? "0") ? ["--size", size] : []),
-    ...(name !== ASSUMED_DEFAULT && name !== old.storageClassName ? ["--class", name] : []),
-    ...(modes && modes !== oldModes ? ["--access-mode", wanted.accessModes?.join() ?? ""] : []),
+    ...(size ? ["--size", size] : []),
+    ...(storageClassName === undefined ? [] : ["--class", storageClassName]),
+    ...(accessModes ? ["--access-mode", accessModes.join()] : []),
   ];
+}
+
+/** Why no command can put the data on the volume that `wanted` asks for. */
+export function whyNotMovable(old: ClaimSpec = {}, wanted: ClaimSpec = {}): string | undefined {
+  const isBlock = old.volumeMode === "Block";
+  if (isBlock !== (wanted.volumeMode === "Block"))
+    return "`stowage move` cannot copy between a file system and a block device.";
+  const { size } = storageChanges(old, wanted);
+  return isBlock && size && bytesOf(size) < bytesOf(sizeIn(old))
+    ? "`stowage move` cannot copy a block device to a smaller one."
+    : undefined;
+}
+
+/** The same, for the first claim template that has a reason. */
+export function whyTemplatesNotMovable(old: StatefulSet, wanted: StatefulSet): string | undefined {
+  return old.spec.volumeClaimTemplates
+    ?.map((each) => whyNotMovable(each.spec, (sameTemplateIn(wanted, each) ?? each).spec))
+    .find(Boolean);
 }
 
 /** The flag that gives an object the name of another. None if they have the same. */

@@ -3,6 +3,7 @@ import { annotationOf } from "./metadata.ts";
 import { annotation } from "./names.ts";
 import type {
   Claim,
+  ClaimSpec,
   Container,
   KubeObject,
   NodeSelectorTerm,
@@ -26,8 +27,20 @@ export function namesNoClass(claim: Claim): boolean {
   );
 }
 
+export function sizeIn({ resources }: ClaimSpec): string {
+  return resources?.requests?.storage ?? "0";
+}
+
 export function requestOf(claim: Claim): string {
-  return claim.spec.resources?.requests?.storage ?? "0";
+  return sizeIn(claim.spec);
+}
+
+/** A limit below the new request is raised to it. */
+export function withSize(spec: ClaimSpec, storage: string): ClaimSpec {
+  const { resources } = spec;
+  const isAboveLimit = bytesOf(storage) > bytesOf(resources?.limits?.storage ?? storage);
+  const limits = isAboveLimit ? { ...resources?.limits, storage } : resources?.limits;
+  return { ...spec, resources: { limits, requests: { ...resources?.requests, storage } } };
 }
 
 export function capacityOf(volume: Volume): string {

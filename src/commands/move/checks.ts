@@ -5,7 +5,13 @@ import { isCustomGroup, groupOf, kindOf } from "../../model/kinds.ts";
 import { finalizer } from "../../model/names.ts";
 import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import { capacityBytes, capacityOf, isFinished, volumeModeOf } from "../../model/storage.ts";
+import {
+  capacityBytes,
+  capacityOf,
+  isFinished,
+  sizeIn,
+  volumeModeOf,
+} from "../../model/storage.ts";
 import type { View } from "../../model/view.ts";
 import { ignoreStatus } from "../../io/api/errors.ts";
 import type { Reader } from "../../io/api/reader.ts";
@@ -22,7 +28,7 @@ import { unfinishedWork } from "../journalled/marks.ts";
 import { type Scalable, workloadsOf } from "../journalled/workloads.ts";
 import { claimExists, inUse } from "./binding.ts";
 import { type Choice, hasFreeVolume } from "./choose.ts";
-import { shrinks, sizeIn } from "./claims.ts";
+import { shrinks } from "./claims.ts";
 import { differsByNode, nodesFor, nodesReaching } from "./copy/nodes.ts";
 import { type ClaimMove, type Copy, isRenamed, isReplaced } from "./journal.ts";
 import { claimAt } from "./observe.ts";

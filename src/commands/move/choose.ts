@@ -12,7 +12,7 @@ import type {
   Volume,
 } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import { classNameOf, requestBytes } from "../../model/storage.ts";
+import { classNameOf, requestBytes, withSize } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { waitsForConsumer } from "../../rules/binding/claim-step.ts";
 import { claimsIn, classOf, quotasIn, rangesIn, usersOf } from "../../rules/indexes.ts";
@@ -31,7 +31,6 @@ import {
   idOfForm,
   isReferenceTo,
   withBetaClass,
-  withSize,
 } from "./claims.ts";
 import { differsByNode, nodesFor, nodesReaching, type ClusterContext } from "./copy/nodes.ts";
 import { basePodSpec } from "./copy/pod.ts";

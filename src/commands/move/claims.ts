@@ -12,6 +12,7 @@ import type {
   OwnerReference,
 } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
+import { sizeIn, withSize } from "../../model/storage.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import {
   asClaim,
@@ -73,23 +74,12 @@ export function idOfForm({ namespace, name }: Pick<ClaimForm, "namespace" | "nam
   return idFor(namespace, name);
 }
 
-export function sizeIn({ resources }: ClaimSpec): string {
-  return resources?.requests?.storage ?? "0";
-}
-
 export function growsInPlace({ copy, before, after }: ClaimMove): boolean {
   return !copy && bytesOf(sizeIn(after.spec)) > bytesOf(sizeIn(before.spec));
 }
 
 export function shrinks({ before, after }: ClaimMove): boolean {
   return bytesOf(sizeIn(after.spec)) < bytesOf(sizeIn(before.spec));
-}
-
-export function withSize(spec: ClaimSpec, storage: string): ClaimSpec {
-  const { resources } = spec;
-  const isAboveLimit = bytesOf(storage) > bytesOf(resources?.limits?.storage ?? storage);
-  const limits = isAboveLimit ? { ...resources?.limits, storage } : resources?.limits;
-  return { ...spec, resources: { limits, requests: { ...resources?.requests, storage } } };
 }
 
 export function hasSameModes(a: Pick<ClaimSpec, "accessModes">, b: typeof a): boolean {

@@ -3,7 +3,7 @@ import { describe } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import type { Volume } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import { capacityBytes, requestBytes } from "../../model/storage.ts";
+import { capacityBytes, requestBytes, sizeIn } from "../../model/storage.ts";
 import { isGrowthRefused, resizeConditionsOf } from "../../rules/resizing.ts";
 import { type Blocker, blocker } from "../journalled/blocker.ts";
 import { removalCommand } from "../journalled/journal.ts";
@@ -16,14 +16,7 @@ import {
   reserve,
   type BeforeOrAfter,
 } from "./binding.ts";
-import {
-  growsInPlace,
-  hasSameModes,
-  idOfForm,
-  isWritableAtFirst,
-  REQUEUE,
-  sizeIn,
-} from "./claims.ts";
+import { growsInPlace, hasSameModes, idOfForm, isWritableAtFirst, REQUEUE } from "./claims.ts";
 import { removeTemporary } from "./copy/steps.ts";
 import { type ClaimMove, isRenamed, isReplaced, type Journal, markOf } from "./journal.ts";
 import { claimAt, newVolumeOf, type ObservedMove, oldVolumeOf } from "./observe.ts";

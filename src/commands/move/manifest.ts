@@ -1,9 +1,10 @@
 // The change that the user's manifest needs after a move.
 import { annotation } from "../../model/names.ts";
 import type { ClaimSpec, Metadata } from "../../model/objects.ts";
+import { sizeIn } from "../../model/storage.ts";
 import { isSameJson } from "../journalled/journal.ts";
 import type { BeforeOrAfter } from "./binding.ts";
-import { sizeIn, withBetaClass } from "./claims.ts";
+import { withBetaClass } from "./claims.ts";
 import { type Draft, isRenamed } from "./journal.ts";
 import { destinationOf } from "./request.ts";
 import { asksForSameStorage } from "./workloads.ts";

@@ -2,14 +2,14 @@
 import { describe } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import type { Claim, KubeObject, Volume } from "../../model/objects.ts";
-import { reclaimPolicyOf, requestOf } from "../../model/storage.ts";
+import { reclaimPolicyOf, requestOf, sizeIn } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
 import { RELEASE_NAME, RELEASE_NAMESPACE } from "../../ecosystem/deployers/names.ts";
 import { classOf } from "../../rules/indexes.ts";
 import { isGrowing } from "../../rules/resizing.ts";
 import { foreignFinalizers } from "./binding.ts";
 import type { Choice } from "./choose.ts";
-import { hasSameModes, shrinks, sizeIn } from "./claims.ts";
+import { hasSameModes, shrinks } from "./claims.ts";
 import { asClaim, type ClaimMove, type Draft, isRenamed, isReplaced } from "./journal.ts";
 import { claimAt } from "./observe.ts";
 

@@ -139,22 +139,61 @@ test.concurrent.each([
   expect(new Set(Object.values(world.contents()))).toEqual(data);
 });
 
-test("a set whose service changes too must also be deleted", async () => {
-  const templates = [claim("data", { className: "fast" })];
+test.each([
+  ["service", {}, { serviceName: "other" }],
+  ["limit", { resources: { requests: { storage: "5Gi" }, limits: { storage: "9Gi" } } }, {}],
+])("a set whose %s changes too must also be deleted", async (_name, spec, workload) => {
   const { findings } = await plan({
-    previous: [db()],
-    apply: [db({ templates, workload: { serviceName: "other" } })],
+    previous: [
+      db({ templates: [claim("data", { className: "small", size: "5Gi" })], workload: {} }),
+    ],
+    apply: [db({ templates: [claim("data", { className: "fast", size: "5Gi", spec })], workload })],
   });
   expect(findings[0].fix).toMatch(
     /stowage move apply sts\/default\/db --class fast .*--cascade=orphan/s,
   );
 });
 
-test("a change of volume mode has no command, and says why", async () => {
-  const apply = web({ size: "1Gi", spec: { volumeMode: "Block" } }).slice(0, 1);
-  const { findings } = await plan({ state: stateOf(await MoveWorld.with(...web())), apply });
-  const { fix } = findings.find(({ code }) => code === "rejected");
-  expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("cannot copy between")]);
+describe.concurrent("a change that move cannot make has no command, and says why", () => {
+  const block = { spec: { volumeMode: "Block" } };
+  const claimWith = (options) => web(options)[0];
+  const setWith = (options) =>
+    db({ templates: [claim("data", { className: "small", ...options })] });
+  const selector = { matchLabels: { tier: "gold" } };
+  const dataSource = { kind: "PersistentVolumeClaim", name: "other" };
+  const [MODE, SHRINK] = ["cannot copy between", "cannot copy a block device to a smaller one"];
+
+  test.each([
+    ["a claim's mode", claimWith(), claimWith({ size: "1Gi", ...block }), MODE],
+    ["a template's mode", setWith(), setWith(block), MODE],
+    ["a template's mode and size", setWith(), setWith({ size: "9Gi", ...block }), MODE],
+    ["one template's mode", twoTemplates({}, {}), twoTemplates({ size: "9Gi" }, block), MODE],
+    ["a smaller device", claimWith(block), claimWith({ size: "1Gi", ...block }), SHRINK],
+    ["a smaller device's template", setWith(block), setWith({ size: "1Gi", ...block }), SHRINK],
+    ["a selector", claimWith(), claimWith({ size: "1Gi", spec: { selector } }), "spec.selector"],
+    [
+      "a data source",
+      claimWith(),
+      claimWith({ className: "fast", spec: { dataSource } }),
+      "spec.dataSource",
+    ],
+  ])("%s", async (_name, old, next, why) => {
+    const state = stateOf(await MoveWorld.with(old));
+    const { findings } = await plan({ state, apply: [next] });
+    const { fix } = findings.find(({ code }) => code === "rejected");
+    expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining(why)]);
+    expect(fix).not.toContain("kubectl patch");
+  });
+
+  test.each([
+    ["a claim's mode", web(ofRelease), renamedWeb(block)],
+    ["a set's mode", [db({ workload: {} })], [renamedSet({ size: "9Gi", ...block })]],
+  ])("a new name, and %s", async (_name, previous, apply) => {
+    const state = stateOf(await MoveWorld.with(...previous));
+    const { findings } = await plan({ state, previous, apply, deployer: "helm" });
+    const { fix } = findings.find(({ code }) => code === "data-abandoned");
+    expect([commandsIn(fix), fix]).toEqual([[], expect.stringContaining("`stowage move` cannot")]);
+  });
 });
 
 describe.concurrent("a volume in the wrong place", () => {

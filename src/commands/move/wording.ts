@@ -1,12 +1,12 @@
 // What each command will do, in words.
 import { describeKey } from "../../model/keys.ts";
 import type { ClaimSpec, Volume } from "../../model/objects.ts";
-import { capacityOf } from "../../model/storage.ts";
+import { capacityOf, sizeIn } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
 import type { Goal } from "../journalled/session.ts";
 import { describeWorkload } from "../journalled/workloads.ts";
 import { mayBeUsed } from "./binding.ts";
-import { growsInPlace, idOfForm, sizeIn } from "./claims.ts";
+import { growsInPlace, idOfForm } from "./claims.ts";
 import { type ClaimMove, type Draft, isRenamed, isReplaced, needsRetain } from "./journal.ts";
 import type { MoveProposal } from "./proposal.ts";
 import { targetKey } from "./request.ts";

@@ -4,7 +4,7 @@ import { is } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
 import type { ClaimSpec, KubeObject, StatefulSet } from "../../model/objects.ts";
 import { bytesOf } from "../../model/quantity.ts";
-import { claimIdsOf } from "../../model/storage.ts";
+import { claimIdsOf, sizeIn } from "../../model/storage.ts";
 import {
   type ClaimTemplate,
   claimPrefix,
@@ -15,14 +15,7 @@ import { isSameJson } from "../journalled/journal.ts";
 import { MOVE_MARK } from "../journalled/marks.ts";
 import { type Scalable, scaleDownBlocker, startPatch, stopPatch } from "../journalled/workloads.ts";
 import { type BeforeOrAfter, untilDeleted } from "./binding.ts";
-import {
-  deployersFields,
-  FIELD_MANAGER,
-  hasSameModes,
-  idOfForm,
-  isReferenceTo,
-  sizeIn,
-} from "./claims.ts";
+import { deployersFields, FIELD_MANAGER, hasSameModes, idOfForm, isReferenceTo } from "./claims.ts";
 import { type ClaimMove, type Draft, isRenamed } from "./journal.ts";
 import { claimAt, type ObservedMove } from "./observe.ts";
 import { create, firstOf, patch, record, remove, type Steps, stop } from "./steps.ts";

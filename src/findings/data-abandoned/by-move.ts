@@ -1,6 +1,12 @@
 import { is } from "../../model/kinds.ts";
 import type { Claim, KubeObject, StatefulSet } from "../../model/objects.ts";
-import { moveCommand, renameFlags, storageFlags, templateFlags } from "../move-command.ts";
+import {
+  moveCommand,
+  renameFlags,
+  storageFlags,
+  templateFlags,
+  whyTemplatesNotMovable,
+} from "../move-command.ts";
 
 function templateNames({ spec }: StatefulSet): string[] {
   return (spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata?.name ?? "").toSorted();
@@ -15,6 +21,7 @@ export function handOverCommand(
     is("StatefulSet", oldUser) &&
     is("StatefulSet", user) &&
     renameFlags(oldUser, user).length > 0 &&
+    !whyTemplatesNotMovable(oldUser, user) &&
     templateNames(oldUser).join() === templateNames(user).join() &&
     templateNames(user).some((name) =>
       claim.metadata.name.startsWith(`${name}-${user.metadata.name}-`),

@@ -6,6 +6,7 @@ import { sourceReferenceOf } from "../../rules/provisioning/data-source.ts";
 import { joinPath } from "../../rules/workloads/container-paths.ts";
 import { hasUser } from "../claim-users.ts";
 import type { CheckContext } from "../finding.ts";
+import { whyNotMovable } from "../move-command.ts";
 import { isSimulated } from "../simulated.ts";
 import { type Prose, sizeOf } from "../words.ts";
 import { handOverCommand } from "./by-move.ts";
@@ -88,10 +89,12 @@ function claimAdvice(path: AbandonedPath, context: CheckContext): Omit<Words, "o
   const [old, claim] = [was.mount.source.claim, now?.mount.source.claim];
   if (!old || !claim || isStillMounted || !isSameFolder(was, now as MountedPath))
     return { fix: [mountAgain(path), COPY_FIRST] };
-  if (isClaimKept && hasUser(old, context)) {
-    const why = "`stowage move` would take the old claim from the pods that still use it.";
-    return { fix: [keepOldClaim(path), COPY_FIRST, why] };
-  }
+  const why =
+    whyNotMovable(old.spec, claim.spec) ??
+    (isClaimKept &&
+      hasUser(old, context) &&
+      "`stowage move` would take the old claim from the pods that still use it.");
+  if (why) return { fix: [keepOldClaim(path), COPY_FIRST, why] };
   const isUnclear = candidates.length > 1 || isDoubtful;
   const move = isUnclear ? "" : handOverCommand([path.oldUser, path.user], [old, claim]);
   const recipient = isUnclear

@@ -1,27 +1,44 @@
 import { is } from "../../model/kinds.ts";
-import type { KubeObject, StatefulSet } from "../../model/objects.ts";
-import { isBound, volumeModeOf } from "../../model/storage.ts";
+import type { Claim, ClaimSpec, KubeObject, StatefulSet } from "../../model/objects.ts";
+import { isBound, withSize } from "../../model/storage.ts";
 import { admit } from "../../rules/admission/admit.ts";
 import type { CheckContext } from "../finding.ts";
-import { moveCommand, sameTemplateIn, storageFlags, templateFlags } from "../move-command.ts";
+import {
+  moveCommand,
+  sameTemplateIn,
+  storageChanges,
+  storageFlags,
+  templateFlags,
+  whyNotMovable,
+  whyTemplatesNotMovable,
+} from "../move-command.ts";
 import { kubectl, type Prose } from "../words.ts";
 
-/** The stored set as the commands leave it. */
-function moved(stored: StatefulSet, set: StatefulSet): StatefulSet {
-  const volumeClaimTemplates = stored.spec.volumeClaimTemplates?.map((old) => {
-    const { resources, accessModes, storageClassName } = {
-      ...old.spec,
-      ...sameTemplateIn(set, old)?.spec,
-    };
-    return { ...old, spec: { ...old.spec, resources, accessModes, storageClassName } };
-  });
+/** A claim's or a template's spec as the command leaves it. A selector does not follow to another class. */
+function movedSpec(old: ClaimSpec = {}, wanted?: ClaimSpec): ClaimSpec {
+  const { size, ...others } = storageChanges(old, wanted);
+  const selector = others.storageClassName === undefined ? old.selector : undefined;
+  return { ...(size ? withSize(old, size) : old), ...others, selector };
+}
+
+function movedSet(stored: StatefulSet, set: StatefulSet): StatefulSet {
+  const volumeClaimTemplates = stored.spec.volumeClaimTemplates?.map((old) => ({
+    ...old,
+    spec: movedSpec(old.spec, sameTemplateIn(set, old)?.spec),
+  }));
   return { ...stored, spec: { ...stored.spec, volumeClaimTemplates } };
 }
 
 function setMoves(set: StatefulSet, stored: StatefulSet, context: CheckContext): Prose {
+  const why = whyTemplatesNotMovable(stored, set);
+  if (why)
+    return [
+      "undo the change to the claim template, or create a StatefulSet of another name and copy the data to its claims by hand.",
+      why,
+    ];
   const commands = templateFlags(stored, set).map((flags) => `  ${moveCommand([stored], flags)}`);
   if (commands.length === 0) return undefined;
-  const isEnough = admit({ ...set }, moved(stored, set), context).kind !== "refused";
+  const isEnough = admit({ ...set }, movedSet(stored, set), context).kind !== "refused";
   return [
     "claim templates cannot be edited. Before you apply this, change the claims and the template:",
     commands,
@@ -33,23 +50,29 @@ function setMoves(set: StatefulSet, stored: StatefulSet, context: CheckContext):
   ];
 }
 
-/** How `stowage move` makes a refused change of size, class or access modes. Undefined for any other change. */
+function claimMove(claim: Claim, stored: Claim, context: CheckContext): Prose {
+  const why = whyNotMovable(stored.spec, claim.spec);
+  const flags = storageFlags(stored.spec, claim.spec);
+  if (why || flags.length === 0) return why;
+  const moved: Claim = { ...stored, spec: movedSpec(stored.spec, claim.spec) };
+  const verdict = admit({ ...moved, spec: { ...moved.spec, ...claim.spec } }, moved, context);
+  const left =
+    verdict.kind === "refused" && verdict.problems.find(({ reason }) => reason === "immutable");
+  return left
+    ? `\`stowage move\` can change the size, class and access modes, but not ${left.field}.`
+    : [
+        "To make the change with the data, run this before you apply it:",
+        `  ${moveCommand([stored], flags)}`,
+      ];
+}
+
+/** How `stowage move` makes a refused change of size, class or access modes, or why it cannot. Undefined for any other change. */
 export function byMove(object: KubeObject, stored: KubeObject, context: CheckContext): Prose {
   if (is("StatefulSet", object) && is("StatefulSet", stored))
     return setMoves(object, stored, context);
-  if (
-    !is("PersistentVolumeClaim", object) ||
-    !is("PersistentVolumeClaim", stored) ||
-    !isBound(stored)
-  )
-    return undefined;
-  if (volumeModeOf(object) !== volumeModeOf(stored))
-    return "`stowage move` cannot copy between a file system and a block device.";
-  const flags = storageFlags(stored.spec, object.spec);
-  return (
-    flags.length > 0 && [
-      "To make the change with the data, run this before you apply it:",
-      `  ${moveCommand([stored], flags)}`,
-    ]
-  );
+  return is("PersistentVolumeClaim", object) &&
+    is("PersistentVolumeClaim", stored) &&
+    isBound(stored)
+    ? claimMove(object, stored, context)
+    : undefined;
 }

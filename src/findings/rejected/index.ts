@@ -7,6 +7,7 @@ import type { Refused } from "../../rules/admission/admit.ts";
 import { usersOf } from "../../rules/indexes.ts";
 import { claimsFor, ordinalsOf } from "../../rules/workloads/stateful-set.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
+import { whyTemplatesNotMovable } from "../move-command.ts";
 import { claimOrigin, fieldOf, keysOf, podOrigin } from "../origin.ts";
 import { kubectl, patch, type Prose } from "../words.ts";
 import { byMove } from "./by-move.ts";
@@ -46,7 +47,7 @@ function growthCommands(
 function templateFix(set: StatefulSet, stored: StatefulSet, context: CheckContext): Prose {
   const growth = growthCommands(set, stored, context);
   const moves = byMove(set, stored, context);
-  if (moves && growth.length === 0) return moves;
+  if (moves && (growth.length === 0 || whyTemplatesNotMovable(stored, set))) return moves;
   return [
     moves,
     moves

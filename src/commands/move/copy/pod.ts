@@ -1,8 +1,9 @@
 import { label } from "../../../model/names.ts";
 import type { Container, Labels, Pod, PodSpec, ResourceQuota } from "../../../model/objects.ts";
 import { bytesOf } from "../../../model/quantity.ts";
+import { sizeIn } from "../../../model/storage.ts";
 import { requiredTermsOf } from "../../../rules/scheduling/placement.ts";
-import { copyId, shrinks, sizeIn, temporaryLabels, temporaryName } from "../claims.ts";
+import { copyId, shrinks, temporaryLabels, temporaryName } from "../claims.ts";
 import type { ClaimMove, Copy, Draft } from "../journal.ts";
 import { commandFor, copyScript } from "./script.ts";
 
