@@ -11,6 +11,7 @@ import {
   planOf,
   pointedAt,
   resource,
+  sourceRef,
   standard,
   tryPlan,
   URL,
@@ -203,3 +204,29 @@ describe("a ResourceSet", () => {
     expect(alarms(await planOf(files, dropped))).toEqual(["data-deleted data"]);
   });
 });
+
+test.each([
+  fluxSource("HelmChart", "flux-system/apps", { chart: "./charts/apps", sourceRef }),
+  resource("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "flux-system/all", {
+    spec: {
+      sources: [{ alias: "repo", ...sourceRef }],
+      artifacts: [{ name: "apps", copy: [{ from: "@repo/charts/apps/**", to: "@artifact/" }] }],
+    },
+  }),
+])(
+  "a chart of apps that a chartRef reaches through a $kind is no root of its own",
+  async (source) => {
+    const kind = source.kind === "HelmChart" ? source.kind : "ExternalArtifact";
+    const { clusters } = await planOf({
+      ...bootstrap("prod"),
+      "prod/apps.yaml": [
+        source,
+        helmRelease("flux-system/apps", { chartRef: { kind, name: "apps" } }),
+      ],
+      "charts/apps/Chart.yaml": "{ apiVersion: v2, name: apps, version: 1.0.0 }",
+      "charts/apps/templates/shop.yaml": kustomization("shop", "shop"),
+      ...claims,
+    });
+    expect(clusters.map(({ name }) => name)).toEqual(["prod"]);
+  },
+);

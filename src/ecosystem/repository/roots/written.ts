@@ -110,15 +110,21 @@ export interface FolderUse {
   readonly isFlat?: boolean;
 }
 
+function partsOf(ref: Fields | undefined, user: RawObject): (string | undefined)[] {
+  return [
+    textAt(ref, "kind"),
+    textAt(ref, "namespace") ?? user.metadata.namespace,
+    textAt(ref, "name"),
+  ];
+}
+
 function fluxUse(
   { object, file }: WrittenObject,
   ref: Fields | undefined,
   path: string,
   sources: readonly WrittenObject[],
 ): FolderUse[] {
-  const [kind, name, namespace = object.metadata.namespace] = ["kind", "name", "namespace"].map(
-    (each) => textAt(ref, each),
-  );
+  const [kind, namespace, name] = partsOf(ref, object);
   if (kind === "ExternalArtifact") {
     const generators = sources.filter((each) => each.object.kind === "ArtifactGenerator");
     const origin = originOf(name, joined(path), generators);
@@ -129,15 +135,26 @@ function fluxUse(
   return [{ path: fixedPart(path), url: textAt(source?.object, "spec.url") }];
 }
 
+/** A `chartRef` names an artifact that is a chart, or a HelmChart, which has what a release's `chart` has. */
+function chartUses(release: WrittenObject, sources: readonly WrittenObject[]): FolderUse[] {
+  const usesIn = (user: WrittenObject, spec: string): FolderUse[] =>
+    fluxUse(
+      user,
+      mapAt(user.object, `${spec}.sourceRef`),
+      textAt(user.object, `${spec}.chart`) ?? "",
+      sources,
+    );
+  const ref = mapAt(release.object, "spec.chartRef");
+  if (!ref) return usesIn(release, "spec.chart.spec");
+  if (ref.kind === "ExternalArtifact") return fluxUse(release, ref, ".", sources);
+  const [kind, namespace, name] = partsOf(ref, release.object);
+  const chart = writtenSource(sources, kind, namespace, name, dirname(release.file));
+  return chart ? usesIn(chart, "spec") : [];
+}
+
 function folderUses(app: WrittenObject, fluxSources: readonly WrittenObject[]): FolderUse[] {
   const { object } = app;
-  if (object.kind === "HelmRelease")
-    return fluxUse(
-      app,
-      mapAt(object, "spec.chart.spec.sourceRef"),
-      textAt(object, "spec.chart.spec.chart") ?? "",
-      fluxSources,
-    );
+  if (object.kind === "HelmRelease") return chartUses(app, fluxSources);
   if (object.kind === "Kustomization") {
     const path = textAt(object, "spec.path") ?? ".";
     const paths = [path, ...textsAt(object, "spec.components").map((each) => joined(path, each))];
