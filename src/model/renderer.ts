@@ -88,12 +88,19 @@ export interface Capabilities {
   readonly apiVersions?: readonly string[];
 }
 
+/** Called only to render a chart, since it takes a request to the cluster for each API. */
+export type CapabilitiesReader = () => Promise<Capabilities>;
+
 /** What is set for one chart wins over what the cluster has. */
-export function withCapabilities(request: ChartRequest, cluster: Capabilities = {}): ChartRequest {
+export async function withCapabilities(
+  request: ChartRequest,
+  read: CapabilitiesReader | undefined,
+): Promise<ChartRequest> {
+  const cluster = await read?.();
   return {
     ...request,
-    kubernetesVersion: request.kubernetesVersion ?? cluster.kubernetesVersion,
-    apiVersions: request.apiVersions?.length ? request.apiVersions : cluster.apiVersions,
+    kubernetesVersion: request.kubernetesVersion ?? cluster?.kubernetesVersion,
+    apiVersions: request.apiVersions?.length ? request.apiVersions : cluster?.apiVersions,
   };
 }
 
@@ -124,7 +131,7 @@ export interface KustomizeRequest extends TreePath {
    */
   readonly edit?: (written: Fields | undefined) => Fields;
   /** For its `helmCharts`. */
-  readonly capabilities?: Capabilities;
+  readonly capabilities?: CapabilitiesReader;
 }
 
 /** What a render would read, known without running it or downloading anything. */

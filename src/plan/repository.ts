@@ -7,7 +7,7 @@ import { appsOf, type FollowedRoot, followRepository } from "../ecosystem/reposi
 import { endedSyncOf, loopsOf, unseenOf } from "../ecosystem/repository/gaps.ts";
 import { Locator } from "../ecosystem/repository/locations.ts";
 import { isWithin } from "../ecosystem/repository/paths.ts";
-import type { Capabilities, Checkout, Renderer } from "../model/renderer.ts";
+import type { CapabilitiesReader, Checkout, Renderer } from "../model/renderer.ts";
 import { counted, listed } from "../model/text.ts";
 import { type ClusterChoice, chosenClusters } from "./input/chosen-clusters.ts";
 import { undeployed } from "./input/undeployed.ts";
@@ -25,7 +25,7 @@ export interface RepositoryPlan extends ClusterChoice {
   readonly settings: PlanSettings;
   /** Render also the apps that the change cannot affect. */
   readonly rendersAll?: boolean;
-  readonly capabilities?: Capabilities;
+  readonly capabilities?: CapabilitiesReader;
   /** Adds the state to one cluster's input. Absent if there is none. */
   readonly complete?: (input: PlanInput) => Promise<PlanInput>;
 }

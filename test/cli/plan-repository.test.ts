@@ -3,6 +3,7 @@ import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { volume } from "../../src/testing/builders.ts";
+import { configOf, serve } from "../cluster/server.ts";
 import { repositoryWith } from "../git.ts";
 import { bootstrap, data, kustomization, standard, textsOf } from "../gitops.ts";
 import { folderWith, run } from "./run.ts";
@@ -91,4 +92,36 @@ test("a file past the limit is not read, and its claims are not taken for delete
   expect((await plan(repository, ".")).findings).toMatchObject([
     { code: "not-checked", message: expect.stringContaining("larger than 32 MiB") },
   ]);
+});
+
+test.each([
+  ["--previous", "shop"],
+  ["--values", "shop/data.yaml"],
+  ["--release-name", "shop"],
+])("--destination says that %s keeps it from following the deployers", async (flag, value) => {
+  const args = ["plan", ".", "--destination", "clusters/prod", flag, value];
+  const { status, stderr } = await run(args, { cwd: repositoryWith(fleet).root });
+  expect([status, stderr]).toEqual([
+    2,
+    expect.stringContaining(`--destination cannot be used with ${flag}`),
+  ]);
+});
+
+test("the cluster's APIs are not listed where there is no chart", async () => {
+  const { server, requests } = await serve((_url, response) => {
+    const version = { groupVersion: "other.example.com/v1" };
+    const groups = [{ name: "other.example.com", versions: [version], preferredVersion: version }];
+    const body = { gitVersion: "v1.34.0", groups, resources: [], items: [], metadata: {} };
+    response.end(JSON.stringify(body));
+  });
+  const kubeconfig = join(folderWith({ config: configOf({ server }) }), "config");
+  const { clusters } = await plan(
+    repositoryWith(fleet),
+    ".",
+    "--cluster",
+    "--kubeconfig",
+    kubeconfig,
+  );
+  expect(clusters).toMatchObject([{ name: "clusters/prod" }]);
+  expect(requests.map(({ url }) => url)).not.toContain("/apis/other.example.com/v1");
 });

@@ -14,7 +14,7 @@ import { mustBeRendered, type PlanSources, readFiles, withCluster } from "../../
 import { type ReportFormat, render } from "../../report/render.ts";
 import { type Terminal, terminalOf } from "../../report/terminal.ts";
 import { readConfig } from "./find-config.ts";
-import type { PlanFlags } from "./input-flags.ts";
+import { directFlagOf, hasChartFlags, type PlanFlags } from "./input-flags.ts";
 import { type Planned, skippedWarnings } from "./planned.ts";
 import { planSettingsOf } from "./settings.ts";
 
@@ -37,7 +37,7 @@ async function needsRendering(
   { paths, previous }: PlanSources,
   flags: PlanFlags,
 ): Promise<boolean> {
-  if (flags.base !== undefined || flags.values || flags.releaseName !== undefined) return true;
+  if (flags.base !== undefined || hasChartFlags(flags)) return true;
   const answers = await Promise.all([...paths, ...previous].map(mustBeRendered));
   return answers.includes(true);
 }
@@ -86,6 +86,13 @@ export async function planFrom(given: readonly string[], flags: PlanFlags): Prom
     throw new UsageError(
       "--usage needs --cluster",
       "add --cluster, or make the state with stowage dump --usage",
+    );
+  }
+  const direct = directFlagOf(flags);
+  if (flags.destination !== undefined && direct) {
+    throw new UsageError(
+      `--destination cannot be used with ${direct}, which plans the paths without following Flux or Argo CD`,
+      `leave out ${direct}; --base compares two revisions of a repository`,
     );
   }
   const { run, warnings } = await planSources({ ...flags, paths, state, previous }, flags);

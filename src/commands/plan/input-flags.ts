@@ -94,3 +94,14 @@ export function addPlanFlags(command: Command): Command {
     .optionsGroup("The report:")
     .option("--config <path>", "defaults and waivers (default: the nearest .stowage.yaml)");
 }
+
+export function hasChartFlags({ values, releaseName }: PlanFlags): boolean {
+  return (values ?? releaseName) !== undefined;
+}
+
+/** The first flag given under which the paths are planned as they are, and no deployer is followed. */
+export function directFlagOf({ previous, values, releaseName }: PlanFlags): string | undefined {
+  if (previous?.length) return "--previous";
+  if (values) return "--values";
+  return releaseName === undefined ? undefined : "--release-name";
+}

@@ -6,7 +6,7 @@ import { withMetadata } from "../../model/metadata.ts";
 import type { Labels, RawObject } from "../../model/objects.ts";
 import type {
   Attempt,
-  Capabilities,
+  CapabilitiesReader,
   FileTree,
   Renderer,
   RenderFailure,
@@ -47,7 +47,7 @@ export interface Revision {
   readonly ownUrls: OwnUrls;
   /** From `--var`. */
   readonly variables: Variables;
-  readonly capabilities?: Capabilities;
+  readonly capabilities?: CapabilitiesReader;
   /** A source, a ConfigMap or a Secret of the app's cluster, with its variables substituted. */
   find(kind: string, namespace: string | undefined, name: string): Manifest | undefined;
   allOfKind(kind: string): readonly Manifest[];

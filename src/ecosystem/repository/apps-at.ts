@@ -1,4 +1,5 @@
 // Which apps some paths are about, where no root starts at them.
+import { memoised } from "../../model/memoised.ts";
 import type { Checkout } from "../../model/renderer.ts";
 import type { App } from "./app.ts";
 import { appsOf, type FollowedRoot } from "./follow.ts";
@@ -15,8 +16,9 @@ export function isAtPaths(
   const wanted = new Set(namesAt(paths));
   const fileOf = ({ resource }: App): string => resource?.source?.locate().file ?? "";
   const appFiles = new Set(appsOf(root).map(fileOf));
-  const readBy = ({ recipe }: App): string[] =>
-    namesAt(recipe.paths).filter((name) => wanted.has(name));
+  const read = new Map<App, string[]>();
+  const readBy = (app: App): string[] =>
+    memoised(read, app, () => namesAt(app.recipe.paths).filter((name) => wanted.has(name)));
   // A parent that reads only the files of some of its apps there has no bearing on its others.
   const shapesAllBelow = (app: App | undefined): boolean =>
     app !== undefined &&

@@ -69,7 +69,8 @@ export async function chartRecipe(request: ChartRequest, revision: Revision): Pr
     settings,
     text: `${settings}\n${files}`,
     remoteText: async () => (await renderer.chartText(request)).value,
-    render: async () => contentsOf(await renderer.chart(withCapabilities(request, capabilities))),
+    render: async () =>
+      contentsOf(await renderer.chart(await withCapabilities(request, capabilities))),
   };
 }
 

@@ -1,5 +1,5 @@
 // Follows each root of a repository in both revisions, and renders what the change needs.
-import type { Capabilities, Checkout, FileTree, Renderer } from "../../model/renderer.ts";
+import type { CapabilitiesReader, Checkout, FileTree, Renderer } from "../../model/renderer.ts";
 import type { Variables } from "../flux/post-build.ts";
 import { affected, providers } from "./affected.ts";
 import type { App } from "./app.ts";
@@ -22,7 +22,7 @@ export interface FollowOptions {
   /** They pick the roots at or below them, or else those that lead to them. */
   readonly paths: readonly string[];
   readonly variables?: Variables;
-  readonly capabilities?: Capabilities;
+  readonly capabilities?: CapabilitiesReader;
   /** Render also the apps that the change cannot affect. */
   readonly rendersAll?: boolean;
 }

@@ -6,16 +6,12 @@ import { mergedPlans } from "../../../plan/merged-plans.ts";
 import type { PlanInput } from "../../../plan/options.ts";
 import { runPlan } from "../../../plan/run.ts";
 import { type PlanSources, withCluster } from "../../../plan/sources.ts";
-import type { PlanFlags } from "../input-flags.ts";
+import { hasChartFlags } from "../input-flags.ts";
 import { type Planned, skippedWarnings } from "../planned.ts";
 import { type RenderedPaths, renderPaths } from "./paths.ts";
 import type { RenderedRequest } from "./request.ts";
 import { readValues } from "./values.ts";
 import type { Sides, Workspace } from "./workspace.ts";
-
-export function hasChartFlags({ values, releaseName }: PlanFlags): boolean {
-  return (values ?? releaseName) !== undefined;
-}
 
 function joined(rendered: PlanInput, plain: PlanInput): PlanInput {
   return {

@@ -12,14 +12,14 @@ import {
   type PlanSources,
   readFiles,
 } from "../../../plan/sources.ts";
-import type { PlanFlags } from "../input-flags.ts";
+import { directFlagOf, hasChartFlags, type PlanFlags } from "../input-flags.ts";
 import type { Planned } from "../planned.ts";
 import { planSettingsOf } from "../settings.ts";
 import { configOfChange, spentWaiverWarnings } from "./base-config.ts";
 import { optimiseLess } from "./optimiser.ts";
 import { followDeployers } from "./plan-deployers.ts";
-import { hasChartFlags, planPaths } from "./plan-paths.ts";
-import { requestOf } from "./request.ts";
+import { planPaths } from "./plan-paths.ts";
+import { renderedRequestOf } from "./request.ts";
 import { Workspace } from "./workspace.ts";
 
 async function inWorkspace<T>(
@@ -77,9 +77,8 @@ export async function planRendered(given: PlanSources, flags: PlanFlags): Promis
     const sources = { ...given, namespace: settings.namespace };
     for (const path of sources.state) workspace.refuseLinksOut(path);
     const files = await readFiles({ ...sources, paths: paths.plain, previous: previous.plain });
-    const request = await requestOf({ workspace, sources, flags, settings, files });
-    const isDirect = given.previous.length > 0 || hasChartFlags(flags);
-    const followed = isDirect ? undefined : await followDeployers(request);
+    const request = await renderedRequestOf({ workspace, sources, flags, settings, files });
+    const followed = directFlagOf(flags) ? undefined : await followDeployers(request);
     const { run, warnings } = followed
       ? { run: followed, warnings: [] }
       : await planPaths(request, { paths: paths.rendered, previous: previous.rendered });
@@ -101,7 +100,7 @@ export async function planDeployerRoots(
   if (!repositoryAbove(placeOnDisk(first).root)) return undefined;
   return inWorkspace(first, flags, async (workspace) => {
     const run = await followDeployers(
-      await requestOf({ workspace, sources, flags, settings, files }),
+      await renderedRequestOf({ workspace, sources, flags, settings, files }),
     );
     return run && { run: withStandIns(run, workspace), warnings: [] };
   });

@@ -4,13 +4,14 @@ import { ManifestCollector } from "../../../io/manifests/collector.ts";
 import { attempt, RenderError } from "../../../io/render/failure.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf } from "../../../io/render/tree.ts";
-import type {
-  Attempt,
-  Capabilities,
-  ChartRequest,
-  Renderer,
-  RenderInputs,
-  StandIn,
+import {
+  type Attempt,
+  type CapabilitiesReader,
+  type ChartRequest,
+  type Renderer,
+  type RenderInputs,
+  type StandIn,
+  withCapabilities,
 } from "../../../model/renderer.ts";
 import type { Manifest, UnreadFile } from "../../../model/source.ts";
 import type { Part } from "./parts.ts";
@@ -19,7 +20,7 @@ import type { ValuesDocument } from "./values.ts";
 /** How the charts of one side are rendered. */
 export interface ChartSettings {
   readonly namespace: string;
-  readonly capabilities: Capabilities;
+  readonly capabilities: CapabilitiesReader;
   readonly releaseName?: string;
   readonly values: readonly ValuesDocument[];
   /** The files of `--values` that are in the repository. Undefined without that flag. */
@@ -43,7 +44,6 @@ async function chartRequestOf(
     typeof name === "string" ? name : posix.basename(path).replace(/(?:-v?\d+\.\d.*)?\.tgz$/, "");
   const releaseName = settings.releaseName ?? own.toLowerCase().replace(/[^a-z\d.-]/g, "-");
   return {
-    ...settings.capabilities,
     namespace: settings.namespace,
     values: settings.values.map(({ value }) => value),
     valuesSources: settings.values.map(({ source }) => source),
@@ -86,7 +86,9 @@ export async function readPart(
   if (part.kind === "file" || part.kind === "other") return attempt(() => readFile(part));
   const { value, failure, standIns } =
     part.kind === "chart"
-      ? await renderer.chart(await chartRequestOf(part, settings))
+      ? await renderer.chart(
+          await withCapabilities(await chartRequestOf(part, settings), settings.capabilities),
+        )
       : await renderer.kustomize({ ...part, capabilities: settings.capabilities });
   if (failure) return { failure };
   // Flux substitutes nothing in what a chart renders.

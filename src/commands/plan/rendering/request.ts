@@ -1,6 +1,6 @@
 // What a plan of rendered input starts from.
 import { defaultVersion, nearestVersion } from "../../../model/release/release.ts";
-import type { Capabilities } from "../../../model/renderer.ts";
+import type { Capabilities, CapabilitiesReader } from "../../../model/renderer.ts";
 import type { PlanSettings } from "../../../plan/options.ts";
 import type { LoadedSources, PlanSources } from "../../../plan/sources.ts";
 import type { PlanFlags } from "../input-flags.ts";
@@ -20,33 +20,38 @@ export interface RenderedRequest {
   readonly settings: PlanSettings;
   /** The state, and the paths that need no rendering. */
   readonly files: LoadedSources;
-  readonly capabilities: Capabilities;
+  readonly capabilities: CapabilitiesReader;
   /** Under `--cluster`. */
   readonly context?: KubeContext;
 }
 
-async function askCluster(sources: PlanSources): Promise<Capabilities & { context: KubeContext }> {
+type Given = Omit<RenderedRequest, "capabilities" | "context">;
+
+async function readContext(sources: PlanSources): Promise<KubeContext> {
   const { loadClientConfig } = await import("../../../io/api/kubeconfig.ts");
-  const { readCapabilities } = await import("../../../io/api/read-capabilities.ts");
   const { context: name, cluster, namespace } = loadClientConfig(sources, process.env);
-  return {
-    ...(await readCapabilities(sources)),
-    context: { name, server: cluster.server, namespace },
-  };
+  return { name, server: cluster.server, namespace };
 }
 
-/** Adds what must be known of the cluster before anything is rendered. */
-export async function requestOf(
-  given: Omit<RenderedRequest, "capabilities" | "context">,
-): Promise<RenderedRequest> {
-  const { sources, settings, files } = given;
-  const live = sources.cluster ? await askCluster(sources) : undefined;
+async function capabilitiesFor({ sources, settings, files }: Given): Promise<Capabilities> {
+  const live = sources.cluster
+    ? await (await import("../../../io/api/read-capabilities.ts")).readCapabilities(sources)
+    : undefined;
   const version =
     settings.upgradeTo ??
     settings.kubernetesVersion ??
     live?.kubernetesVersion ??
     files.input.dumps[0]?.serverVersion;
   const kubernetesVersion = nearestVersion(version ?? "") ?? defaultVersion;
-  const capabilities = { kubernetesVersion, apiVersions: live?.apiVersions };
-  return { ...given, capabilities, context: live?.context };
+  return { kubernetesVersion, apiVersions: live?.apiVersions };
+}
+
+/** Adds what rendering needs to know of the cluster. */
+export async function renderedRequestOf(given: Given): Promise<RenderedRequest> {
+  let capabilities: Promise<Capabilities> | undefined;
+  return {
+    ...given,
+    capabilities: () => (capabilities ??= capabilitiesFor(given)),
+    context: given.sources.cluster ? await readContext(given.sources) : undefined,
+  };
 }

@@ -230,7 +230,7 @@ export class KustomizationCopy {
     const { hash, paths } = await chartInputs(request);
     this.notes.push(hash, entry);
     for (const path of paths) this.#noteRead({ tree: folder.tree, path });
-    const forCluster = withCapabilities(request, this.#request.capabilities);
+    const forCluster = await withCapabilities(request, this.#request.capabilities);
     const manifests = (await this.#fetchers?.renderChart(forCluster)) ?? [];
     return manifests.filter(
       ({ object }) => !entry.skipHooks || !object.metadata.annotations?.["helm.sh/hook"],
