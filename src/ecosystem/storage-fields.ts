@@ -301,10 +301,3 @@ export function changedFields(before: Leaves, after: Leaves): string[] {
       .map(([, { field }]) => field);
   return [...new Set([...differing(after, before), ...differing(before, after)])];
 }
-
-const storageText =
-  /PersistentVolume|[vV]olumeClaim|claimName|existingClaim|[sS]torageClass|accessModes|\bpersistence\b|\bstorage"?:/;
-
-export function mentionsStorage(text: string): boolean {
-  return storageText.test(text);
-}

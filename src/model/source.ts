@@ -56,6 +56,8 @@ export interface UnreadFile {
   readonly why: string;
   /** Undefined if it may hold anything. */
   readonly text?: string;
+  /** Of an archive, whose text is not seen. */
+  readonly digest?: string;
   /** What stopped the reader. */
   readonly error?: Error & { readonly line?: number };
   /** In the state: the kinds that may therefore lack some objects. */

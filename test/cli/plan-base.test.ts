@@ -97,6 +97,35 @@ test("a claim that changes in a hidden folder is not-checked", async () => {
   ]);
 });
 
+test("what a folder holds besides is counted while it stays, and not-checked when it goes", async () => {
+  const unseen = {
+    ".helm/values.yaml": "persistence: { size: 1Gi }",
+    ".k8s/shop/claim": claim("a"),
+    "chart.tgz": "\0",
+    claim: claim("a"),
+    "claim.libsonnet": "k.core.v1.persistentVolumeClaim.new('a')",
+    "claim.yaml.tmpl": claim("a"),
+    release: "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease",
+    shop: "apiVersion: v1\nkind: Namespace\nmetadata: { name: shop }",
+  };
+  const others = { ...unseen, "README.md": claim("a"), README: claim("a"), "logo.png": "\0" };
+  const files = { ...deployed, ...others };
+  const coverage = ({ stdout }) => {
+    const { notChecked, skipped, claims } = JSON.parse(stdout).coverage;
+    return [claims, notChecked.length, skipped.length];
+  };
+  const count = Object.keys(unseen).length;
+
+  const repository = repositoryWith(files);
+  expect(coverage(await plan(repository, ["."]))).toEqual([2, 0, count]);
+  for (const name of Object.keys(others)) repository.write({ [name]: null });
+  expect(coverage(await plan(repository, ["."]))).toEqual([2, count, 0]);
+
+  const against = ["--previous", folderWith(files), "-o", "json"];
+  expect(coverage(await run(["plan", folderWith(files), ...against]))).toEqual([2, 0, 2 * count]);
+  expect(coverage(await run(["plan", folderWith(deployed), ...against]))).toEqual([2, count, 0]);
+});
+
 test("files of one name in several folders are all read", async () => {
   const repository = repositoryWith({ "a/claim.yaml": claim("a"), "b/claim.yaml": claim("b") });
   expect((await plan(repository.write({ a: null }), ["."])).lines).toEqual([

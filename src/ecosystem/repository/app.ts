@@ -33,13 +33,6 @@ export function appKindOf({ apiVersion, kind }: TypeMeta): AppKind | undefined {
 }
 
 /** Text that may render to an app, or to a source of Flux. */
-const appText =
-  /(kustomize|helm|source|extensions)\.(toolkit\.)?fluxcd\.io\/v|argoproj\.io\/v|\brepoURL\b|\bsourceRef\b/;
-
-export function mentionsApps(text: string): boolean {
-  return appText.test(text);
-}
-
 /** One revision of the repository, as an app sees it. */
 export interface Revision {
   readonly tree: FileTree;

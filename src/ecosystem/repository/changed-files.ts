@@ -1,4 +1,5 @@
 // The files that a change touches, and which of them no app reads.
+import { mayHoldManifests, whyPassedOver } from "../../model/passed-over.ts";
 import type { Checkout, FileTree } from "../../model/renderer.ts";
 import { appsOf, type FollowedRoot } from "./follow.ts";
 import {
@@ -18,6 +19,11 @@ export interface ChangedFiles {
 }
 
 async function mayBeDeployed(tree: FileTree, file: string): Promise<boolean> {
+  if (isHidden(file) || !/\.(ya?ml|json|tpl|jsonnet|libsonnet)$/.test(file)) {
+    const text = (await tree.text(file)).value ?? "";
+    // Most hidden YAML is some tool's settings.
+    return whyPassedOver(file, text) !== undefined && (!isHidden(file) || looksLikeManifest(text));
+  }
   return (
     /values/.test(file) ||
     hasKustomization(tree, dirname(file)) ||
@@ -35,8 +41,7 @@ export async function changedFiles(
   const read = new Set(roots.flatMap(appsOf).flatMap(({ recipe }) => recipe.paths));
   const unread: string[] = [];
   for (const file of all) {
-    if (isHidden(file) || !/\.(ya?ml|json|tpl|jsonnet|libsonnet)$/.test(file)) continue;
-    if (upFrom(file).some((path) => read.has(path))) continue;
+    if (!mayHoldManifests(file) || upFrom(file).some((path) => read.has(path))) continue;
     if (await mayBeDeployed(head.kindOf(file) ? head : (base ?? head), file)) unread.push(file);
   }
   return { all, unread };

@@ -29,7 +29,7 @@ export function isHidden(path: string): boolean {
 
 /** In a folder whose name says that it is only kept to be read. */
 export function isArchived(path: string): boolean {
-  return /(^|\/)_?(archived?|deprecated|disabled|examples?)(\/|$)/.test(path);
+  return /(^|\/)[._]?(archived?|deprecated|disabled|examples?)(\/|$)/.test(path);
 }
 
 export function isKustomizationFile(path: string): boolean {

@@ -6,6 +6,7 @@ import { memoised } from "../../model/memoised.ts";
 import type { RawObject } from "../../model/objects.ts";
 import type { Attempt, FileTree } from "../../model/renderer.ts";
 import { type Manifest, withoutUid } from "../../model/source.ts";
+import { mentionsApps } from "../mentions.ts";
 import {
   type App,
   type AppKind,
@@ -13,7 +14,6 @@ import {
   type Contents,
   fixedRecipe,
   marked,
-  mentionsApps,
   type Recipe,
   type Revision,
 } from "./app.ts";

@@ -80,23 +80,42 @@ test("lists what a folder holds and does not give", async () => {
     "._a.yaml": "\0",
     ".deploy/a.yaml": object("a"),
     ".git/HEAD": "",
+    ".venv/a.yaml": object("a"),
+    ".stowage.yaml": object("a"),
+    LICENSE: "Free",
+    Makefile: "all:\n\tkubectl get pvc -o jsonpath={.apiVersion}",
     ".yamllint.yaml": "rules: {}",
     "README.md": object("a"),
     "a.yaml.j2": object("a"),
+    "chart.tgz": "\0",
+    claim: object("a"),
+    "claim.yaml.off": Buffer.from(`\ufeff${object("a")}`, "utf16le"),
+    "disks.tf": 'resource "kubernetes_persistent_volume_claim" "a" {}',
+    "dns.tf": 'resource "dns_record" "a" {}',
+    "logo.png": "\0",
+    "pod.log": object("a"),
+    program: `\0\n${object("a")}`,
     "empty.yaml": "",
     "in/a.yaml": object("a"),
     "values.yaml": "error: page\nkind: b",
   });
   symlinkSync(folderWith({ "b.yaml": object("b") }), join(folder, "outside"));
   symlinkSync(join(folder, "in"), join(folder, "inside"));
+  symlinkSync(join(folder, "claim"), join(folder, "linked"));
+  symlinkSync("loop", join(folder, "loop"));
 
   const { unread } = await readPaths([folder]);
 
   expect(unread.map(({ file, why }) => `${relative(folder, file)} ${why}`)).toEqual([
     ".a.yaml is hidden",
-    ".deploy is a hidden folder",
+    ".deploy/a.yaml is in a hidden folder",
     "a.yaml.j2 is a template",
+    "chart.tgz is an archive",
+    "claim is no .yaml, .yml or .json file",
+    "claim.yaml.off is no .yaml, .yml or .json file",
+    "disks.tf is no .yaml, .yml or .json file",
     "empty.yaml is empty",
+    "linked is no .yaml, .yml or .json file",
     "outside is a link to a folder",
     "values.yaml holds no object with an apiVersion and a kind",
   ]);

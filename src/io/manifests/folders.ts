@@ -2,9 +2,10 @@ import { kustomizationNames } from "../../model/names.ts";
 import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { INTO_PLAN, InputError } from "../../model/errors.ts";
+import { manifestName } from "../../model/passed-over.ts";
 import type { UnreadFile } from "../../model/source.ts";
 import { shellWord } from "../../model/text.ts";
-import { unreadFileAt } from "./passed-over.ts";
+import { unreadFilesAt } from "./passed-over.ts";
 import { readText, STDIN, asInputError } from "./text.ts";
 
 /** Stowage's own settings, which a list of changed files may name among the manifests. */
@@ -41,8 +42,6 @@ async function refuseUnrendered(file: string): Promise<void> {
   if (await isKustomization(file)) throw kustomizationError(file);
 }
 
-export const manifestName = /\.(?:ya?ml|json)$/i;
-
 function entriesIn(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true })
@@ -69,7 +68,7 @@ export type SkipRule = (folder: string) => Promise<boolean>;
 async function* filesIn(
   folder: string,
   isSkipped?: SkipRule,
-  onPassedOver?: (path: string) => Promise<void>,
+  onPassedOver?: (path: string) => void,
 ): AsyncGenerator<InputPath> {
   if (await isSkipped?.(folder)) return;
   const entries = entriesIn(folder);
@@ -79,7 +78,7 @@ async function* filesIn(
     const [path, isHidden] = [join(folder, entry.name), entry.name.startsWith(".")];
     if (!isHidden && entry.isDirectory()) yield* filesIn(path, isSkipped, onPassedOver);
     else if (!isHidden && manifestName.test(entry.name)) yield { path, isInFolder: true };
-    else await onPassedOver?.(path);
+    else onPassedOver?.(path);
   }
 }
 
@@ -102,9 +101,8 @@ export async function* filesAt(
       const hint = `curl -fsSL ${shellWord(path)} ${INTO_PLAN}`;
       throw new InputError({ file: path }, "a URL is not read, so pipe it in", hint);
     }
-    const onPassedOver = async (each: string): Promise<void> => {
-      const file = unread && (await unreadFileAt(each, path));
-      if (file) unread.push(file);
+    const onPassedOver = (each: string): void => {
+      if (unread) for (const file of unreadFilesAt(each, path)) unread.push(file);
     };
     if (isFolder(path)) yield* filesIn(path, isSkipped, onPassedOver);
     else if (basename(path) !== CONFIG_FILE) {

@@ -1,46 +1,56 @@
 /** What lies in a folder and is not read as manifests. A plan says so. */
-import { realpathSync, statSync } from "node:fs";
-import { basename, sep } from "node:path";
-import { InputError } from "../../model/errors.ts";
+import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, join, relative, sep } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { sha256 } from "../../model/digest.ts";
+import { isPacked, isToolPath, mayHoldManifests, whyPassedOver } from "../../model/passed-over.ts";
 import type { UnreadFile } from "../../model/source.ts";
-import { readText } from "./text.ts";
+import { MAX_FILE_BYTES } from "./limits.ts";
 
-export const templateName =
-  /\.(?:(?:ya?ml|json)\.(?:tmpl|tpl|template|gotmpl|j2|envsubst|in)|jsonnet)$/i;
-export const toolFolders: ReadonlySet<string> = new Set([".git", ".github", ".idea", ".vscode"]);
+/** Enough to tell a program or an image from text, without decoding all of it. */
+const SAMPLE_BYTES = 4096;
 
-/** A file that is not text holds no manifest. */
-async function textOf(path: string): Promise<string> {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ? (await readText(path)).text : "";
-  } catch (error) {
-    if (error instanceof InputError) return "";
-    throw error;
-  }
+/** `path` starts at the folder that is read, and `file` is what messages call it. No `bytes`: it cannot be read. */
+export function passedOverFile(path: string, file: string, bytes?: Uint8Array): UnreadFile[] {
+  if (!bytes) return [{ file, why: "cannot be read", text: "" }];
+  if (isPacked(path)) return [{ file, why: "is an archive", text: "", digest: sha256(bytes) }];
+  if (legacyHookDecode(bytes.subarray(0, SAMPLE_BYTES)).includes("\0")) return [];
+  const text = legacyHookDecode(bytes);
+  const why = whyPassedOver(path, text);
+  return why ? [{ file, why, text }] : [];
 }
 
-/** The real path of the folder that a link leads to. A broken link leads to none. */
-function folderBehind(path: string): string | undefined {
+/** Undefined for a link that leads nowhere. */
+function statsOf(file: string): Stats | undefined {
   try {
-    return statSync(path).isDirectory() ? realpathSync(path) + sep : undefined;
+    return statSync(file);
   } catch {
     return undefined;
   }
 }
 
-/** Undefined for what nobody would take for manifests, such as a README. `root` is the folder that was named. */
-export async function unreadFileAt(file: string, root: string): Promise<UnreadFile | undefined> {
-  const name = basename(file);
-  const isHidden = name.startsWith(".");
-  const folder = folderBehind(file);
-  if (folder && isHidden)
-    return toolFolders.has(name) ? undefined : { file, why: "is a hidden folder", text: "" };
-  if (folder) {
-    const top = realpathSync(root) + sep;
-    const isReadAnyway = folder.startsWith(top) || top.startsWith(folder);
-    return isReadAnyway ? undefined : { file, why: "is a link to a folder" };
+/** For an entry of a folder that is not read, and all below it. `root` is the folder that was named. */
+export function unreadFilesAt(file: string, root: string): UnreadFile[] {
+  const path = relative(root, file).replaceAll(sep, "/");
+  const stats = isToolPath(path) ? undefined : statsOf(file);
+  try {
+    if (stats?.isDirectory()) return unreadFolder(file, root);
+    if (!stats?.isFile() || !mayHoldManifests(path)) return [];
+    return passedOverFile(path, file, stats.size > MAX_FILE_BYTES ? undefined : readFileSync(file));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).errno === undefined) throw error;
+    return passedOverFile(path, file);
   }
-  if (templateName.test(name)) return { file, why: "is a template", text: await textOf(file) };
-  const text = isHidden && /\.(?:ya?ml|json)$/i.test(name) ? await textOf(file) : "";
-  return /\bapiVersion\b/.test(text) ? { file, why: "is hidden", text } : undefined;
+}
+
+function unreadFolder(folder: string, root: string): UnreadFile[] {
+  if (!lstatSync(folder).isSymbolicLink())
+    return readdirSync(folder)
+      .sort()
+      .flatMap((name) => unreadFilesAt(join(folder, name), root));
+  const [target, top] = [realpathSync(folder) + sep, realpathSync(root) + sep];
+  if (target.startsWith(top) || top.startsWith(target)) return [];
+  // Tools leave hidden links to their caches.
+  const text = basename(folder).startsWith(".") ? "" : undefined;
+  return [{ file: folder, why: "is a link to a folder", text }];
 }

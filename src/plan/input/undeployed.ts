@@ -1,7 +1,8 @@
 // A changed manifest that no Flux or Argo CD root leads to may be applied by hand, by a pipeline, or
 // by a deployer that Stowage does not follow.
 import { isDeepStrictEqual } from "node:util";
-import { mentionsApps, textAtPaths } from "../../ecosystem/repository/app.ts";
+import { mentionsApps, mentionsNamespaceOrCrd, mentionsStorage } from "../../ecosystem/mentions.ts";
+import { textAtPaths } from "../../ecosystem/repository/app.ts";
 import { withoutHarmlessValues } from "../../ecosystem/repository/flux/values.ts";
 import { appsOf, type Followed } from "../../ecosystem/repository/follow.ts";
 import {
@@ -12,7 +13,6 @@ import {
   isKustomizationFile,
   upFrom,
 } from "../../ecosystem/repository/paths.ts";
-import { mentionsStorage } from "../../ecosystem/storage-fields.ts";
 import { isMap } from "../../model/json.ts";
 import { fileKey } from "../../model/keys.ts";
 import type { Checkout, FileTree } from "../../model/renderer.ts";
@@ -53,7 +53,9 @@ async function touchesStorage(file: string, head: FileTree, base: FileTree): Pro
   const [now, was] = await Promise.all(trees.map((tree) => contentOf(tree, file)));
   if (isDeepStrictEqual(now, was)) return false;
   const text = (await Promise.all(trees.map((tree) => textAtPaths(tree, [unit])))).join("\n");
-  return base.kindOf(unit) ? mentionsStorage(text) || mentionsApps(text) : claimText.test(text);
+  if (!base.kindOf(unit)) return claimText.test(text);
+  const isDropped = !head.kindOf(unit);
+  return mentionsStorage(text) || mentionsApps(text) || (isDropped && mentionsNamespaceOrCrd(text));
 }
 
 /** Such a file is `not-checked` if the change touches storage in it. Any other is only named. */

@@ -1,4 +1,4 @@
-import { mentionsStorage } from "../../ecosystem/storage-fields.ts";
+import { mentionsApps, mentionsNamespaceOrCrd, mentionsStorage } from "../../ecosystem/mentions.ts";
 import { fileKey } from "../../model/keys.ts";
 import { kindInfo } from "../../model/kinds.ts";
 import type { UnreadFile } from "../../model/source.ts";
@@ -8,18 +8,32 @@ import type { UnreadInput } from "../options.ts";
 /** The files that gave no object, on each side of a change. */
 export type UnreadFiles = Partial<Record<"apply" | "previous" | "state", readonly UnreadFile[]>>;
 
-function judge(files: readonly UnreadFile[], otherSide: readonly UnreadFile[] = []): UnreadInput[] {
-  const unchanged = new Set(otherSide.map(({ text }) => text));
-  return files.map(({ file, why, text }) => ({
-    object: fileKey(file),
-    location: { file, line: 1 },
-    message: `${file} ${why}, and was skipped`,
-    cause: text
-      ? "It mentions storage, but no object was read from it."
-      : "It may hold claims, but nothing in it was read.",
-    fix: "if it is deployed, name it on the command line, rendered if need be. If not, move it out of the folder.",
-    isTouched: text === undefined || (!unchanged.has(text) && mentionsStorage(text)),
-  }));
+function judge(
+  files: readonly UnreadFile[],
+  others: readonly UnreadFile[],
+  isPrevious: boolean,
+): UnreadInput[] {
+  const contentOf = ({ text, digest }: UnreadFile): string | undefined => digest ?? text;
+  const unchanged = new Set(others.map(contentOf));
+  // What is only new can delete nothing.
+  const mayDelete = (text: string, digest?: string): boolean =>
+    isPrevious && (digest !== undefined || mentionsNamespaceOrCrd(text) || mentionsApps(text));
+  return files.map((each) => {
+    const { file, why, text, digest } = each;
+    const hasStorage = mentionsStorage(text ?? "");
+    return {
+      object: fileKey(file),
+      location: { file, line: 1 },
+      message: `${file} ${why}, and was skipped`,
+      cause: hasStorage
+        ? "It mentions storage, but no object was read from it."
+        : "It may hold claims, but nothing in it was read.",
+      fix: "if it is deployed, name it on the command line, rendered if need be. If not, move it out of the folder.",
+      isTouched:
+        text === undefined ||
+        (!unchanged.has(contentOf(each)) && (hasStorage || mayDelete(text, digest))),
+    };
+  });
 }
 
 /** Their absence hides no claim, volume or pod, and no reason for one to be stuck. */
@@ -53,5 +67,9 @@ function judgeState({ file, why, text, error, kinds = [], isPartlyRead }: Unread
 
 /** A file matters if it may speak of storage, unless it is the same on both sides of the change. */
 export function unreadFiles({ apply = [], previous = [], state = [] }: UnreadFiles): UnreadInput[] {
-  return [...judge(apply, previous), ...judge(previous, apply), ...state.map(judgeState)];
+  return [
+    ...judge(apply, previous, false),
+    ...judge(previous, apply, true),
+    ...state.map(judgeState),
+  ];
 }

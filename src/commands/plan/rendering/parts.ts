@@ -1,18 +1,23 @@
 // What a path holds where no deployer says what is deployed: charts, kustomizations and plain files.
 import { posix } from "node:path";
 import { kustomizationNames } from "../../../model/names.ts";
-import { isFluxKustomization, manifestName } from "../../../io/manifests/folders.ts";
-import { templateName, toolFolders } from "../../../io/manifests/passed-over.ts";
+import { isToolPath, manifestName, mayHoldManifests } from "../../../model/passed-over.ts";
+import type { UnreadFile } from "../../../model/source.ts";
+import { isFluxKustomization } from "../../../io/manifests/folders.ts";
+import { passedOverFile } from "../../../io/manifests/passed-over.ts";
+import { attempt } from "../../../io/render/failure.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 
 export interface Part extends TreeLocation {
-  /** `other` may hold manifests, and is not read: a template, a hidden file, or a link to a folder. */
+  /** `other` may hold manifests, and is not read: a template, a hidden file, a link to a folder and the like. */
   readonly kind: "chart" | "kustomization" | "file" | "other";
   /** The user typed this very path. */
   readonly isNamed: boolean;
   /** It deploys nothing by itself: a library chart, or a component. */
   readonly isLibrary?: boolean;
+  /** For an `other` that is a file. */
+  readonly unread?: UnreadFile;
 }
 
 async function renderedPartAt(
@@ -32,52 +37,47 @@ async function renderedPartAt(
   return { kind: "chart", tree, path, isNamed, isLibrary: type === "library" };
 }
 
-async function hiddenManifests({ tree, path }: TreeLocation, isCompared: boolean): Promise<Part[]> {
-  const parts: Part[] = [];
-  for (const file of [path, ...(isCompared ? tree.filesIn(path) : [])]) {
-    const { value: text = "" } = manifestName.test(file) ? await tree.text(file) : {};
-    if (/\bapiVersion\b/.test(text))
-      parts.push({ kind: "other", tree, path: file, isNamed: false });
-  }
-  return parts;
-}
-
-async function partsBelow(
-  { tree, path: folder }: TreeLocation,
-  isCompared: boolean,
-): Promise<Part[]> {
-  const real = tree.resolve(folder).path ?? folder;
-  const names = tree.namesIn(folder).filter((name) => name !== "node_modules");
-  const parts = names.map(async (name): Promise<Part[]> => {
-    const place = { tree, path: childOf(folder, name) };
-    const found = tree.resolve(place.path);
-    if (name.startsWith("."))
-      return toolFolders.has(name) ? [] : hiddenManifests(place, isCompared);
-    const isLink = found.path !== childOf(real, name);
-    if (found.kind === "folder" && !isLink) {
-      const part = await renderedPartAt(place, false);
-      return part ? [part] : partsBelow(place, isCompared);
-    }
-    if (found.kind !== "folder" && manifestName.test(name))
-      return [{ ...place, kind: "file", isNamed: false }];
-    const mayHoldManifests =
-      found.kind === "file" ? templateName.test(name) : found.kind !== "missing";
-    return mayHoldManifests ? [{ ...place, kind: "other", isNamed: false }] : [];
+/** The files at or below an entry of a folder that is not read, if they may hold manifests. */
+async function passedOver({ tree, path: entry }: TreeLocation): Promise<Part[]> {
+  const files = tree.kindOf(entry) === "file" ? [entry] : tree.filesIn(entry);
+  const parts = files.map(async (path): Promise<Part[]> => {
+    const below = posix.relative(posix.dirname(entry), path);
+    if (!mayHoldManifests(below)) return [];
+    const { value: bytes } = await attempt(async () => tree.file(path).read());
+    const found = passedOverFile(below, tree.nameOf(path), bytes);
+    return found.map((unread) => ({ kind: "other", tree, path, isNamed: false, unread }));
   });
   return (await Promise.all(parts)).flat();
 }
 
-/**
- * In name order. None if there is nothing at the path. Hidden folders are entered only if the files
- * are compared with a base revision: on disk, they may be large caches.
- */
-export async function partsAt(place: TreeLocation, isCompared: boolean): Promise<Part[]> {
+async function partsBelow({ tree, path: folder }: TreeLocation): Promise<Part[]> {
+  const real = tree.resolve(folder).path ?? folder;
+  const names = tree.namesIn(folder).filter((name) => !isToolPath(name));
+  const parts = names.map(async (name): Promise<Part[]> => {
+    const place = { tree, path: childOf(folder, name) };
+    const found = tree.resolve(place.path);
+    if (name.startsWith(".")) return passedOver(place);
+    const isLink = found.path !== childOf(real, name);
+    if (found.kind === "folder" && !isLink) {
+      const part = await renderedPartAt(place, false);
+      return part ? [part] : partsBelow(place);
+    }
+    if (found.kind !== "folder" && manifestName.test(name))
+      return [{ ...place, kind: "file", isNamed: false }];
+    if (found.kind === "file") return passedOver(place);
+    return found.kind === "missing" ? [] : [{ ...place, kind: "other", isNamed: false }];
+  });
+  return (await Promise.all(parts)).flat();
+}
+
+/** In name order. None if there is nothing at the path. */
+export async function partsAt(place: TreeLocation): Promise<Part[]> {
   const { tree, path } = place;
   const { kind } = tree.resolve(path);
   if (kind === "missing") return [];
   if (kind === "folder") {
     const part = await renderedPartAt(place, true);
-    return part ? [part] : partsBelow(place, isCompared);
+    return part ? [part] : partsBelow(place);
   }
   const name = posix.basename(path);
   const mayStandForFolder = name === "Chart.yaml" || kustomizationNames.includes(name);

@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { isHidden } from "../../../ecosystem/repository/paths.ts";
 import { ManifestCollector } from "../../../io/manifests/collector.ts";
 import { attempt, RenderError } from "../../../io/render/failure.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
@@ -62,13 +61,12 @@ export async function inputsOf(
   return { hash: part.tree.hash(part.path) ?? "", paths: [] };
 }
 
-async function readFile({ kind, tree, path, isNamed }: Part): Promise<PartContent> {
+async function readFile(part: Part): Promise<PartContent> {
+  const { kind, tree, path, isNamed } = part;
+  if (part.unread) return { manifests: [], unread: [part.unread] };
   if (kind === "other" && tree.kindOf(path) === "folder")
     throw new RenderError("refused", "it is a link to a folder");
   const file = await tree.textFile(path);
-  const why = isHidden(path) ? "is hidden" : "is a template";
-  if (kind === "other")
-    return { manifests: [], unread: [{ file: file.name, why, text: file.text }] };
   const collector = new ManifestCollector();
   if (isNamed) collector.add(file);
   else collector.addIfManifest(file);

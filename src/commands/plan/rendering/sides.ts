@@ -29,13 +29,8 @@ export interface Pair {
   readonly base?: ReadPart;
 }
 
-async function partsOf(
-  { places, charts }: Side,
-  { renderer, checkout }: Workspace,
-): Promise<FoundPart[]> {
-  const parts = await Promise.all(
-    places.map((place) => partsAt(place, checkout.base !== undefined)),
-  );
+async function partsOf({ places, charts }: Side, { renderer }: Workspace): Promise<FoundPart[]> {
+  const parts = await Promise.all(places.map(partsAt));
   const found = places.flatMap((place, index) =>
     (parts[index] ?? []).map(async (part) => ({
       ...part,

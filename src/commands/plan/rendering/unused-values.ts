@@ -2,7 +2,7 @@
 // values-prod.yaml. What the change does with those values is then not seen.
 import { isDeepStrictEqual } from "node:util";
 import { withoutHarmlessValues } from "../../../ecosystem/repository/flux/values.ts";
-import { mentionsStorage } from "../../../ecosystem/storage-fields.ts";
+import { mentionsStorage } from "../../../ecosystem/mentions.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";

@@ -92,6 +92,10 @@ test.each([
   ["a new claim", "manual/db.yaml", null, data("db"), true],
   ["a new file with no claim", "manual/class.yaml", null, standard, false],
   ["a HelmRelease that is dropped", "manual/db.yaml", release["db/release.yaml"], null, true],
+  ["a file with no extension", "manual/db", data("db"), null, true],
+  ["a hidden folder", ".manual/db.yaml", data("db"), null, true],
+  ["a hidden archive", ".archive/db.yaml", data("db"), null, false],
+  ["a namespace that is dropped", "manual/ns.yaml", resource("v1", "Namespace", "db"), null, true],
   ["an example", "docs/db.yaml", data("db"), null, false],
   ["the folder of an app that is switched off", "old/db.yaml", data("db"), null, false],
 ])(
