@@ -278,7 +278,7 @@ test.each([
   const { objects } = await settled({ apply: [node("n"), local, ...sized(...sizes), set] });
   const { assumptions } = await settled({ state: objects, delete: deleted });
   expect(assumptions.filter(({ code }) => code === "one-of-several")).toMatchObject(
-    Array(count).fill({ message: expect.stringContaining("release a free volume, such as v9") }),
+    Array(count).fill({ message: expect.stringContaining("use up a free volume, such as v9") }),
   );
 });
 

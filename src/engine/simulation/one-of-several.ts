@@ -1,24 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { describe, type Id, idOf, type Key, keyOf } from "../../model/keys.ts";
-import { is } from "../../model/kinds.ts";
 import { isAssumed, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject, Pod, Volume } from "../../model/objects.ts";
-import { claimIdsOf, claimNameOf } from "../../model/storage.ts";
+import { claimIdsOf } from "../../model/storage.ts";
 import { waitsForConsumer } from "../../rules/binding/claim-step.ts";
 import { volumeForScheduler } from "../../rules/binding/match.ts";
 import { isFree } from "../../rules/binding/volume-index.ts";
 import type { Context } from "../../rules/context.ts";
 import { competingClaim, equalVolumes, volumesAsGoodAs } from "./binding-ties.ts";
+import { DeletionRaces } from "./deletion-races.ts";
 import { couldBeProvisionedFirst, type Match } from "./provisioning-race.ts";
-import {
-  ALL,
-  claimOf,
-  claimOfPod,
-  classOf,
-  pendingPods,
-  unboundClaims,
-  usersOf,
-} from "../../rules/indexes.ts";
+import { ALL, claimOf, classOf, pendingPods, unboundClaims, usersOf } from "../../rules/indexes.ts";
 import { assignedNodeOf } from "../../rules/scheduling/assigned-pods.ts";
 import { podRequirementsOf } from "../../rules/scheduling/node-fit.ts";
 import { wonByGoingFirst, otherPlacement } from "./scheduling-ties.ts";
@@ -80,6 +72,7 @@ function couldGetItFirst({ claim, volume }: Match, other: Claim): string {
 
 class Ties {
   readonly #cluster: SimulationState;
+  readonly #deletions: DeletionRaces;
   /** The workloads and claims that have an assumption already. */
   readonly #listed = new Set<Key>();
   /** How many of each workload's placements have been examined. */
@@ -94,16 +87,16 @@ class Ties {
   #applied = { atMs: 0, taken: 0 };
   /** The pods that were given a place, in order. */
   readonly #placed: Id[] = [];
-  /** By workload, a pod with an ephemeral volume that was deleted and is not replaced yet. */
-  readonly #unreplaced = new Map<Key, Pod>();
   /** For each new pod, how many had been placed before it. */
   readonly #podArrivals = new Map<Id, number>();
 
   constructor(cluster: SimulationState) {
     this.#cluster = cluster;
+    this.#deletions = new DeletionRaces(cluster, (...assumption) => this.#add(...assumption));
     cluster.store.watch(({ kind, id, before, after }) => {
       if (this.#isFull()) return;
-      if (before && (!after || isDeleting(after)) && !isDeleting(before)) this.#onDeleted(before);
+      if (before && (!after || isDeleting(after)) && !isDeleting(before))
+        this.#deletions.onDeleted(before);
       if (!after) return;
       const atMs = cluster.clock.nowMs();
       if (atMs !== this.#applied.atMs) this.#applied = { atMs, taken: this.#taken.size };
@@ -167,16 +160,10 @@ class Ties {
     return undefined;
   }
 
-  /** Notes each claim that is bound only for a pod that was waiting, and that the change removes. */
   noteRemovedConsumers(): void {
-    const { store, beforeChange } = this.#cluster;
-    for (const { claim, volume, pod } of this.#taken.values()) {
+    for (const match of this.#taken.values()) {
       if (this.#isFull()) return;
-      if (!pod || !beforeChange.get("Pod", idOf(pod))) continue;
-      const now = store.get("Pod", idOf(pod));
-      if ((now && !isDeleting(now)) || !usersOf(store, idOf(claim)).every(isDeleting)) continue;
-      const message = `${describe(claim)} gets ${describe(volume)}, but only if ${describe(pod)} is scheduled before it is deleted`;
-      this.#add(claim, keyOf(claim), message);
+      this.#deletions.noteRemovedConsumer(match);
     }
   }
 
@@ -266,27 +253,9 @@ class Ties {
     this.#add(claim, keyOf(claim), message);
   }
 
-  /** Between the deletion of a pod and that of its workload, the workload may replace the pod. */
-  #onDeleted(object: KubeObject): void {
-    if (is("Pod", object)) {
-      const owner = object.spec.volumes?.some((each) => each.ephemeral) && ownerOf(object);
-      if (owner) this.#unreplaced.set(owner, object);
-      return;
-    }
-    const pod = this.#unreplaced.size > 0 ? this.#unreplaced.get(keyOf(object)) : undefined;
-    if (!pod) return;
-    const [volume] = (pod.spec.volumes ?? [])
-      .filter((each) => each.ephemeral)
-      .flatMap((each) => claimOfPod(this.#cluster.store, pod, claimNameOf(pod, each) ?? "") ?? [])
-      .flatMap((claim) => volumeForScheduler(claim, {}, this.#cluster) ?? []);
-    if (!volume) return;
-    const message = `${describe(pod)} is deleted before ${describe(object)}, so a new pod could take and release a free volume, such as ${volume.metadata.name} (delete the workload first)`;
-    this.#add(volume, keyOf(object), message);
-  }
-
   #onNewPod(pod: Pod): void {
     this.#podArrivals.set(idOf(pod), this.#placed.length);
-    if (this.#unreplaced.size > 0) this.#unreplaced.delete(ownerOf(pod) ?? "");
+    this.#deletions.onNewPod(pod);
   }
 
   #onPod(before: Pod, pod: Pod): void {
