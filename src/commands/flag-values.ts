@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 
 /** Collects the values of a flag that may be given several times. */
-export function repeated(value: string, earlier: string[] = []): string[] {
+export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 

@@ -32,6 +32,13 @@ import {
   volume,
 } from "../testing/builders.ts";
 
+const inTreeWithoutDriver = [
+  ...nodes,
+  csiNode("a"),
+  csiNode("b"),
+  { ...gp3, provisioner: "kubernetes.io/aws-ebs" },
+];
+
 test.each([
   // Refused
   [
@@ -163,12 +170,7 @@ test.each([
   [
     "a driver that only migration needs",
     {
-      state: [
-        ...nodes,
-        csiNode("a"),
-        csiNode("b"),
-        { ...gp3, provisioner: "kubernetes.io/aws-ebs" },
-      ],
+      state: inTreeWithoutDriver,
       apply: [data, app()],
     },
     ["error driver-not-installed", "note in-tree-volume"],
@@ -176,12 +178,7 @@ test.each([
   [
     "the same class before migration",
     {
-      state: [
-        ...nodes,
-        csiNode("a"),
-        csiNode("b"),
-        { ...gp3, provisioner: "kubernetes.io/aws-ebs" },
-      ],
+      state: inTreeWithoutDriver,
       apply: [data, app()],
       kubernetesVersion: "1.21",
     },

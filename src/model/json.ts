@@ -1,5 +1,8 @@
 export type Fields = Readonly<Record<string, unknown>>;
 
+/** The keys and indexes that lead to a field. */
+export type FieldSteps = readonly (string | number)[];
+
 export function isMap(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

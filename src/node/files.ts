@@ -1,6 +1,6 @@
 // File operations that plugins share: directories, mount points and links to raw block devices.
 import { lstat, mkdir, readdir, rm, rmdir, symlink, writeFile } from "node:fs/promises";
-import { isWithin } from "../io/mount/paths.ts";
+import { containsPath } from "../io/mount/paths.ts";
 import { DIRECTORY_MODE } from "./directories.ts";
 import type { KubeletHost, Place } from "./plugin.ts";
 import { dirname, relative } from "node:path";
@@ -46,7 +46,7 @@ export async function mountRefs(host: KubeletHost, path: string): Promise<string
 /** A staged file system must not be unstaged while it is mounted in a pod's directory. */
 export async function requireNoPodMounts(host: KubeletHost, path: string): Promise<void> {
   const others = await mountRefs(host, path);
-  const user = others.find((target) => isWithin(host.dirs.pods, target));
+  const user = others.find((target) => containsPath(host.dirs.pods, target));
   if (user) throw new VolumeError(`it is still mounted at ${user}`);
 }
 

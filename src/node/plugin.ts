@@ -1,6 +1,6 @@
 // The contract between volume plugins and their host. Each side refers to the other.
 import type { Attachment, CsiDriver, CsiNode, Labels, Pod, PodVolume } from "../model/objects.ts";
-import { sourcesOf, type Spec } from "./spec.ts";
+import { type Spec, volumeSourcesOf } from "./spec.ts";
 import type { Exec, Mounter } from "../io/mount/mounter.ts";
 import type { SubPathRequest } from "../io/mount/subpath.ts";
 import type { Release } from "../model/release/release.ts";
@@ -147,7 +147,7 @@ const notSources: ReadonlySet<string> = new Set([
 ]);
 
 function sourceFields(spec: Spec): string[] {
-  return Object.entries(sourcesOf(spec))
+  return Object.entries(volumeSourcesOf(spec))
     .filter(([field, value]) => typeof value === "object" && !notSources.has(field))
     .map(([field]) => field);
 }

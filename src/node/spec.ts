@@ -1,5 +1,5 @@
 import type { PodVolume, Volume, VolumeSpec } from "../model/objects.ts";
-import { mountOptionsOf as optionsOfVolume, volumeModeOf } from "../model/storage.ts";
+import { mountOptionsOf, volumeModeOf } from "../model/storage.ts";
 
 /** A volume as a plugin sees it: one that is written in the pod, or a PersistentVolume. */
 export type Spec = {
@@ -21,7 +21,7 @@ export function persistentSpec(volume: Volume, readOnly = false): Spec {
 }
 
 /** The object that holds the source, such as `nfs`, for plugins that serve both forms. */
-export function sourcesOf(spec: Spec): PodVolume | VolumeSpec {
+export function volumeSourcesOf(spec: Spec): PodVolume | VolumeSpec {
   return spec.persistent ? spec.persistent.spec : spec.inline;
 }
 
@@ -29,6 +29,6 @@ export function isBlock(spec: Spec): boolean {
   return spec.persistent !== undefined && volumeModeOf(spec.persistent) === "Block";
 }
 
-export function mountOptionsOf({ persistent }: Spec): string[] {
-  return persistent ? optionsOfVolume(persistent) : [];
+export function mountOptionsOfSpec({ persistent }: Spec): string[] {
+  return persistent ? mountOptionsOf(persistent) : [];
 }

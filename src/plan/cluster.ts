@@ -9,7 +9,7 @@ import { type Id, idOf, type Key, keyFor, keyOf } from "../model/keys.ts";
 import { is, type Kind, kindOf } from "../model/kinds.ts";
 import { annotationOf, isAssumed, isDeleting } from "../model/metadata.ts";
 import { annotation, ASSUMED_DEFAULT } from "../model/names.ts";
-import type { Claim, KubeObject } from "../model/objects.ts";
+import type { Claim, KubeObject, Origin } from "../model/objects.ts";
 import { classNameOf } from "../model/storage.ts";
 import { getByKey, type View } from "../model/view.ts";
 import { controlPlane, sidecars } from "../engine/controllers/control-plane.ts";
@@ -180,7 +180,7 @@ export class SimulatedCluster implements SimulationState {
     return (this.#isAutoscaled ??= this.#options.isAutoscaled || hasAutoscaler(this.store));
   }
 
-  originOf(object: KubeObject): ReturnType<CheckContext["originOf"]> {
+  originOf(object: KubeObject): Origin {
     if (this.simulated.has(keyOf(object))) return "simulated";
     if (isAssumed(object)) return "assumed";
     return this.loaded.get(kindOf(object), idOf(object)) ? "stored" : "applied";

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
+import { sha256 } from "../model/digest.ts";
 import type { PlanResult, ReportedFinding } from "../plan/report.ts";
 import { grouped } from "../model/groups.ts";
 import { catalogue, isCode } from "../findings/catalogue.ts";
@@ -40,9 +40,7 @@ function physicalLocation({ location, object }: ReportedFinding): object {
 
 /** It stays the same when lines move or wording changes. */
 function fingerprint({ code, object, cluster }: ReportedFinding, occurrence: number): string {
-  const hash = createHash("sha256")
-    .update([code, object, cluster ?? []].flat().join(" "))
-    .digest("hex");
+  const hash = sha256([code, object, cluster ?? []].flat().join(" "));
   return `${hash.slice(0, 32)}:${occurrence + 1}`;
 }
 

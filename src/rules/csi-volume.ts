@@ -5,7 +5,7 @@
  *
  * Upstream: TranslateInTreeSpecToCSI in pkg/volume/csimigration/plugin_manager.go
  */
-import { hash } from "node:crypto";
+import { sha256 } from "../model/digest.ts";
 import {
   type InlineVolume,
   inlineVolumeToCsi,
@@ -72,7 +72,7 @@ export function inlineTranslationOf(
 }
 
 export function attachmentName({ driver, volumeHandle }: CsiSource, nodeName: string): string {
-  return `csi-${hash("sha256", `${volumeHandle}${driver}${nodeName}`)}`;
+  return `csi-${sha256(`${volumeHandle}${driver}${nodeName}`)}`;
 }
 
 /** How a node's `volumesInUse` and `volumesAttached` name the volume. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { Connections } from "../../io/render/download/connections.ts";
-import { quoted } from "../../io/render/program.ts";
+import { briefMessage } from "../../io/render/program.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { Thread } from "./thread.ts";
 
@@ -65,7 +65,7 @@ export class CommentClient {
         value: reply.output,
         hasNext: /rel="next"/.test(response.headers.get("link") ?? ""),
       };
-    const message = `${method} ${path} got status ${response.status}: ${quoted(text)}`;
+    const message = `${method} ${path} got status ${response.status}: ${briefMessage(text)}`;
     throw new ([403, 404].includes(response.status) ? ForbiddenError : UsageError)(message);
   }
 

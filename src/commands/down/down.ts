@@ -7,7 +7,7 @@ import { deleteVolumeObject } from "../../engine/controllers/deleter.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
 import { reclaimOf } from "../../rules/binding/volume-step.ts";
 import { snapshotsOfContent } from "../../rules/snapshots.ts";
-import { lastApplied, prune } from "../up/apply.ts";
+import { lastApplied, pruneUndesired } from "../up/apply.ts";
 import { dataSourceFrom } from "../up/data.ts";
 import { LocalCluster, type SettleResult, unfinishedClaims } from "../up/local-cluster.ts";
 import type { Machine } from "../../node/machine.ts";
@@ -99,7 +99,7 @@ async function bringDown(
   const { desired } = desiredObjectsIn(manifests, namespace);
   const classes = desired.filter(({ object }) => classKinds.includes(kindOf(object)));
   const retained = await propagateRetain(classes, store);
-  const changes: UpChange[] = await prune(new Set(), store);
+  const changes: UpChange[] = await pruneUndesired(new Set(), store);
   for (const pod of store.list("Pod")) await store.delete(pod);
   const result = (
     settled: SettleResult,

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { DownFlags } from "./command.ts";
 import { addStateFlags } from "../up/flags.ts";
-import { repeated } from "../flag-values.ts";
+import { repeatable } from "../flag-values.ts";
 
 const help = `
 Claims and snapshots keep their data unless --volumes is given. An emptyDir goes
@@ -20,7 +20,7 @@ export function addDown(program: Command): void {
     .option(
       "--only <key>",
       "with --volumes: delete just this claim or snapshot (repeatable)",
-      repeated,
+      repeatable,
     )
     .addHelpText("after", help)
     .action(async (paths: string[], flags: DownFlags) => {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { addClusterFlags, type ClusterFlags } from "../cluster-flags.ts";
-import { repeated } from "../flag-values.ts";
+import { repeatable } from "../flag-values.ts";
 
 const help = `
 A dump leaves out Secrets, ConfigMaps, environments and commands. Of the log of
@@ -19,7 +19,7 @@ export function addDump(program: Command): void {
     .option(
       "-n, --namespace <name>",
       "a namespace to read where the whole cluster is forbidden, besides the context's (repeatable)",
-      repeated,
+      repeatable,
     )
     .option("--usage", "ask every kubelet how full its volumes are")
     .addHelpText("after", help)

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import * as v from "valibot";
-import { quoted } from "../../io/render/program.ts";
+import { briefMessage } from "../../io/render/program.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { Upgrade } from "./arguments.ts";
 
@@ -21,7 +21,7 @@ export type ReleaseRecord = v.InferOutput<typeof releaseShape>;
 function failure(command: string | undefined, stderr: string): UsageError {
   const said = stderr.slice(Math.max(stderr.search(/^Error: /m), 0)).replace(/^Error: /, "");
   return new UsageError(
-    `helm ${command} fails: ${quoted(said)}`,
+    `helm ${command} fails: ${briefMessage(said)}`,
     said.includes("invalid ownership metadata")
       ? "to see what adopting the object would do, add --take-ownership"
       : undefined,

@@ -9,7 +9,7 @@ export function isRetryable(error: unknown): boolean {
 }
 
 /** Waits longer each time, up to a second. */
-export function pause(earlierPauses: number): Promise<void> {
+export function backOff(earlierPauses: number): Promise<void> {
   return sleep(Math.min(10 * 2 ** earlierPauses, 1000));
 }
 
@@ -20,7 +20,7 @@ export async function withRetries<T>(attempt: () => Promise<T>): Promise<T> {
       return await attempt();
     } catch (error) {
       if (!isRetryable(error) || tries === MAX_TRIES) throw error;
-      await pause(tries);
+      await backOff(tries);
     }
   }
 }

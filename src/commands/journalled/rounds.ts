@@ -1,6 +1,6 @@
 import { isTransient } from "../../io/api/errors.ts";
 import type { Blocker } from "./blocker.ts";
-import { isRetryable, pause } from "./retry.ts";
+import { backOff, isRetryable } from "./retry.ts";
 
 /** `closed`: the journal has gone, by this run or another. */
 export type RunResult = "done" | "closed" | readonly Blocker[];
@@ -45,9 +45,9 @@ export async function runRounds(
       if (result) return result;
     } catch (error) {
       if (!isRetryable(error) || (isTransient(error) && ++failures === MAX_FAILURES)) throw error;
-      if (isTransient(error)) await pause(failures);
+      if (isTransient(error)) await backOff(failures);
     }
-    if (waitsFor) await pause(waits++);
+    if (waitsFor) await backOff(waits++);
   }
   return [contended];
 }

@@ -133,6 +133,6 @@ function scaling(patchOf: typeof stopPatch) {
 export const stopWorkload = scaling(stopPatch);
 export const startWorkload = scaling(startPatch);
 
-export function describeWorkload(name: WorkloadName): string {
+export function describeWorkloadName(name: WorkloadName): string {
   return describeKey(workloadKey(name));
 }

@@ -3,7 +3,7 @@ import { parseSettings, unknownNameWarnings } from "../../csi/conversion/setting
 import { migrate } from "./migrate.ts";
 import type { MigrationReport } from "./report.ts";
 import type { MigrateOptions } from "./session.ts";
-import { renderText } from "./text.ts";
+import { renderMigrationText } from "./text.ts";
 import { type JournalledFlags, runJournalled } from "../journalled/command.ts";
 import type { Verb } from "../journalled/session.ts";
 
@@ -44,7 +44,7 @@ export async function runMigrate(
   return runJournalled<MigrationReport>(command, flags, {
     run: (connection, hooks) =>
       migrate(command, connection, { ...flags, names }, { ...hooks, onProposal }),
-    renderText,
+    renderText: renderMigrationText,
     applyWord: "Convert",
     noun: "volume",
     onInterrupt: "Finishing the volumes under way.",

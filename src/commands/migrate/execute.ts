@@ -2,11 +2,11 @@ import { mapLimited, PARALLEL_REQUESTS } from "../../io/api/parallel.ts";
 import { type Proposal, willRun } from "./assess.ts";
 import { type Blocker, type BlockerCode, notStarted, orBlockers } from "../journalled/blocker.ts";
 import type { RunResult } from "../journalled/rounds.ts";
-import { groupsOf, workloadKeysOf } from "./groups.ts";
+import { groupedByWorkload, workloadKeysOf } from "./groups.ts";
 import { VolumeJob } from "./job.ts";
 import type { WritingSession } from "./machine.ts";
 import {
-  describeWorkload,
+  describeWorkloadName,
   distinct,
   startWorkload,
   stopWorkload,
@@ -40,7 +40,7 @@ async function runBatch(session: WritingSession, names: readonly string[]): Prom
     const workloads = affected.flatMap((job) => (direction === "down" ? job.toStop : job.toStart));
     const write = direction === "down" ? stopWorkload : startWorkload;
     for (const workload of distinct(workloads)) {
-      const what = describeWorkload(workload);
+      const what = describeWorkloadName(workload);
       session.progress.show(`Scaling ${what} ${direction}`);
       const failures = await orBlockers(write(session.reader, session.writer, workload), "migrate");
       for (const failure of failures ?? []) {
@@ -96,6 +96,6 @@ export async function execute(
 
   const independent = runnable.filter((each) => workloadKeysOf(each).length === 0);
   await mapLimited(independent, PARALLEL_REQUESTS, (each) => runGroup([each]));
-  for (const group of groupsOf(runnable)) await runGroup(group);
+  for (const group of groupedByWorkload(runnable)) await runGroup(group);
   return results;
 }

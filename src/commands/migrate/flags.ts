@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { MigrateFlags } from "./command.ts";
-import { repeated } from "../flag-values.ts";
+import { repeatable } from "../flag-values.ts";
 import { addVerbs } from "../journalled/flags.ts";
 
 const help = `
@@ -50,7 +50,7 @@ function addOwnFlags(command: Command): Command {
     .option(
       "--set <[volume:]key=value>",
       "a fact that the cluster lacks, as for translate (repeatable)",
-      repeated,
+      repeatable,
     );
 }
 

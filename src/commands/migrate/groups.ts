@@ -9,7 +9,7 @@ export function workloadKeysOf({ workloads, selected }: Proposal): string[] {
  * Groups the volumes for which workloads are scaled: each group has all the volumes of one workload,
  * or of several that share a volume. The groups keep the order of their first volumes.
  */
-export function groupsOf(proposals: readonly Proposal[]): Proposal[][] {
+export function groupedByWorkload(proposals: readonly Proposal[]): Proposal[][] {
   const byWorkload = new Map<string, Proposal[]>();
   for (const each of proposals) {
     for (const key of workloadKeysOf(each))

@@ -12,7 +12,7 @@ import { asOriginal, hasAnyMark, hasSourceOf } from "./volumes.ts";
 import { type WorkloadName, distinct } from "../journalled/workloads.ts";
 import { type Journal, journals } from "./journal.ts";
 import { type WritingSession, StateMachine } from "./machine.ts";
-import { pause } from "../journalled/retry.ts";
+import { backOff } from "../journalled/retry.ts";
 import type { RunResult } from "../journalled/rounds.ts";
 import { isLive } from "./observed.ts";
 import { done, record, type MigrationStep } from "./steps.ts";
@@ -108,7 +108,7 @@ export class VolumeJob {
       const usage = isReplaced ? [] : await allUsageBlockers(lists, volume, selected.claim);
       this.#blockers = usage.map((blocker) => ({ ...blocker, fix: WAIT_FIX }));
       if (usage.length === 0 || signal.aborted || Date.now() > deadlineMs) return;
-      await pause(pauses);
+      await backOff(pauses);
     }
   }
 

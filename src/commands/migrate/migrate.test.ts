@@ -13,7 +13,7 @@ import type { ApiRequest } from "../../io/api/connection.ts";
 import { ApiError } from "../../io/api/errors.ts";
 import { csiNode, node, pod, statefulSet, volume } from "../../testing/builders.ts";
 import { migrate } from "./migrate.ts";
-import { renderText } from "./text.ts";
+import { renderMigrationText } from "./text.ts";
 
 async function setUp(options?: FixtureOptions) {
   const cluster = new FakeCluster();
@@ -543,7 +543,7 @@ describe("reports", () => {
     const setting = await setUp();
     await onVolume({ ...argo, spec: { mountOptions: ["password=hunter2"] } })(setting);
     const volumes = await migrateOn(setting.cluster, "plan", { reconcilersPaused: true });
-    const text = renderText({ schemaVersion: 1, command: "plan", volumes }, true);
+    const text = renderMigrationText({ schemaVersion: 1, command: "plan", volumes }, true);
     expect(text).toContain("volume v (claim v/data): ready");
     expect(text).toContain(
       `  - spec.awsElasticBlockStore.volumeID: aws://eu-west-1a/${setting.fixture.disk}\n`,

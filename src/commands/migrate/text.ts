@@ -51,7 +51,10 @@ const nextSteps: Readonly<Partial<Record<MigrationStatus, string>>> = {
 };
 
 /** `isPreview` adds each volume's before and after. */
-export function renderText({ command, volumes }: MigrationReport, isPreview: boolean): string {
+export function renderMigrationText(
+  { command, volumes }: MigrationReport,
+  isPreview: boolean,
+): string {
   if (volumes.length === 0) {
     return command === "rollback" || command === "commit"
       ? "No volume has a journal.\n"

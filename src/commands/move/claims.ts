@@ -1,5 +1,5 @@
 // The claims that a move creates, and what carries over to them.
-import { hash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import { idFor } from "../../model/keys.ts";
 import { kindOf } from "../../model/kinds.ts";
 import { annotation } from "../../model/names.ts";
@@ -121,7 +121,7 @@ export function userClaim(draft: Draft, move: ClaimMove, side: "before" | "after
 
 /** Tells one claim's temporary objects from those of any other claim or move. */
 export function copyId(draft: Draft, { before }: ClaimMove): string {
-  return hash("sha256", `${markOf(draft)}/${idOfForm(before)}`).slice(0, 10);
+  return sha256(`${markOf(draft)}/${idOfForm(before)}`).slice(0, 10);
 }
 
 export function temporaryName(draft: Draft, move: ClaimMove, role: string): string {

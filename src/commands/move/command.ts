@@ -10,7 +10,7 @@ import {
   type RequestFlags,
   TARGET_HINT,
 } from "./request.ts";
-import { renderText } from "./text.ts";
+import { renderMoveText } from "./text.ts";
 
 export interface MoveFlags extends JournalledFlags, RequestFlags {
   readonly image: string;
@@ -46,7 +46,7 @@ export function runMove(
         { ...flags, request, targets: targetsIn(connection.config.namespace) },
         hooks,
       ),
-    renderText,
+    renderText: renderMoveText,
     applyWord: "Make",
     noun: "move",
     onInterrupt: "Stopping once no claim is half replaced.",

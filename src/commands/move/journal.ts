@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import * as v from "valibot";
+import { sha256 } from "../../model/digest.ts";
 import { isMap } from "../../model/json.ts";
 import type {
   Claim,
@@ -101,7 +101,7 @@ const MAX_NAME = 253;
 
 export function journalName(target: MoveTarget): string {
   const name = targetWord(target).replaceAll("/", ".");
-  return name.length <= MAX_NAME ? name : hash("sha256", name);
+  return name.length <= MAX_NAME ? name : sha256(name);
 }
 
 export const journals = new JournalFormat<JournalData>({
@@ -139,6 +139,6 @@ export function asClaim({ spec, ...name }: ClaimForm, metadata: Partial<Metadata
   };
 }
 
-export function namespacesOf({ target, claims }: Draft): string[] {
+export function namespacesOfMove({ target, claims }: Draft): string[] {
   return [...new Set([target.namespace, ...claims.map(({ after }) => after.namespace)])];
 }

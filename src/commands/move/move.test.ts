@@ -15,7 +15,7 @@ import {
 } from "../../testing/builders.ts";
 import { hasFlag } from "./copy/pod.ts";
 import { parseRequest } from "./request.ts";
-import { renderText } from "./text.ts";
+import { renderMoveText } from "./text.ts";
 
 const COPY = { class: "fast" };
 const edit = (world, object, patch) => world.store.update(merged(object, patch));
@@ -80,7 +80,7 @@ test("the plan of a set shows its steps and its manifest's change", async () => 
   const { report } = await readOnly(await MoveWorld.with(db({ replicas: 1 })), "plan", "sts/db", {
     size: "9Gi",
   });
-  expect(renderText(report, true)).toMatchInlineSnapshot(`
+  expect(renderMoveText(report, true)).toMatchInlineSnapshot(`
     "StatefulSet default/db: ready
       1. set 1 volume to Retain
       2. grow claim default/data-db-0 in place, from 5Gi to 9Gi
@@ -608,7 +608,7 @@ test.concurrent.each([
   set.spec.volumeClaimTemplates[0].metadata.annotations = { [annotation.betaClass]: "small" };
   const world = await MoveWorld.with(set);
   const { report } = await readOnly(world, "plan", "sts/db", flags);
-  expect(renderText(report, true)).toContain(`+ spec.volumeClaimTemplates.data.${line}`);
+  expect(renderMoveText(report, true)).toContain(`+ spec.volumeClaimTemplates.data.${line}`);
 });
 
 test("a hostPath that names no node is read only where its pod runs", async () => {

@@ -5,7 +5,7 @@ import { type Hooks, openSession, type Verb } from "../journalled/session.ts";
 import { execute, type MoveResult } from "./execute.ts";
 import { observe } from "./observe.ts";
 import { type MoveProposal, willRun } from "./proposal.ts";
-import { unreadable, propose, readClusterContext } from "./propose.ts";
+import { propose, readClusterContext, unreadableProposal } from "./propose.ts";
 import {
   finalEntry,
   type MoveEntry,
@@ -43,7 +43,7 @@ export async function move(
   const previewOf = (all: readonly MoveProposal[]) =>
     reportOf(all.map((each) => proposedEntry(each, goal)));
   const cluster = await readClusterContext(session, selected).catch((error: unknown) =>
-    selected.map((each) => unreadable(error, each)),
+    selected.map((each) => unreadableProposal(error, each)),
   );
   if (Array.isArray(cluster)) return previewOf(cluster);
   const proposals = await propose(session, cluster, goal, selected);

@@ -10,7 +10,13 @@ import { allUsageBlockers } from "../journalled/checks.ts";
 import { cachedLists, viewOf } from "../journalled/list-cache.ts";
 import { getWorkload, type Scalable, workloadNamedBy } from "../journalled/workloads.ts";
 import { idOfForm } from "./claims.ts";
-import { type ClaimForm, type ClaimMove, type Journal, journals, namespacesOf } from "./journal.ts";
+import {
+  type ClaimForm,
+  type ClaimMove,
+  type Journal,
+  journals,
+  namespacesOfMove,
+} from "./journal.ts";
 import type { MoveTarget } from "./request.ts";
 
 /** What the cluster held while the journal was as given. */
@@ -93,7 +99,7 @@ async function readGoneOwners(
 export async function readObjects(reader: Reader, journal: Journal): Promise<ObservedMove> {
   const { claims, target } = journal;
   const names = claims.flatMap(({ volume, copy }) => [volume, copy?.newVolume ?? []].flat());
-  const namespaces = namespacesOf(journal);
+  const namespaces = namespacesOfMove(journal);
   const listAll = async <Kind extends "PersistentVolumeClaim" | "Pod">(kind: Kind) =>
     (
       await Promise.all(namespaces.map((namespace) => reader.list(resourceOf(kind), { namespace })))

@@ -38,7 +38,7 @@ export async function readClusterContext(
   return { view, nodes: [...view.list("Node")], release };
 }
 
-export function unreadable(error: unknown, { target }: SelectedTarget): MoveProposal {
+export function unreadableProposal(error: unknown, { target }: SelectedTarget): MoveProposal {
   return proposalFor(target, { blockers: [cannotRead(error, "move")] });
 }
 
@@ -88,7 +88,9 @@ export async function propose(
   for (const each of selected) {
     session.progress.show(`Checking ${targetWord(each.target)}`);
     assessed.push(
-      await assess(session, cluster, goal, each).catch((error: unknown) => unreadable(error, each)),
+      await assess(session, cluster, goal, each).catch((error: unknown) =>
+        unreadableProposal(error, each),
+      ),
     );
   }
   if (goal === "apply") checkDistinct(assessed);

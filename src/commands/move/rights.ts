@@ -3,7 +3,7 @@ import { resourceOf } from "../../io/api/resources.ts";
 import { configMaps } from "../journalled/journal.ts";
 import { rights, rightsToCreateJournals } from "../journalled/rights.ts";
 import type { Goal } from "../journalled/session.ts";
-import { type Draft, isReplaced, namespacesOf } from "./journal.ts";
+import { type Draft, isReplaced, namespacesOfMove } from "./journal.ts";
 import { journalOf, type MoveProposal } from "./proposal.ts";
 import type { MoveSession } from "./request.ts";
 
@@ -30,7 +30,7 @@ export async function neededRights(
     ...rights("get patch delete", configMaps, session.options.journalNamespace),
     ...(journalOf(proposal) ? [] : await rightsToCreateJournals(session)),
     ...rights("get patch", "PersistentVolume"),
-    ...namespacesOf(draft).flatMap((each) => [
+    ...namespacesOfMove(draft).flatMap((each) => [
       ...rights(onClaims, "PersistentVolumeClaim", each),
       ...rights("list", "Pod", each),
     ]),

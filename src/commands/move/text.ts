@@ -47,7 +47,7 @@ const nextSteps: Readonly<Partial<Record<MoveStatus, string>>> = {
 };
 
 /** `isPreview` adds each move's steps. */
-export function renderText({ command, moves }: MoveReport, isPreview: boolean): string {
+export function renderMoveText({ command, moves }: MoveReport, isPreview: boolean): string {
   if (moves.length === 0) return "No move has a journal.\n";
   const entries = moves.map((entry) => entryText(entry, isPreview));
   return renderEntries(entries, "move", isPreview && command !== "plan" ? {} : nextSteps);

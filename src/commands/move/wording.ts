@@ -4,7 +4,7 @@ import type { ClaimSpec, Volume } from "../../model/objects.ts";
 import { capacityOf, sizeIn } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
 import type { Goal } from "../journalled/session.ts";
-import { describeWorkload } from "../journalled/workloads.ts";
+import { describeWorkloadName } from "../journalled/workloads.ts";
 import { mayBeUsed } from "./binding.ts";
 import { growsInPlace, idOfForm } from "./claims.ts";
 import { type ClaimMove, type Draft, isRenamed, isReplaced, needsRetain } from "./journal.ts";
@@ -19,7 +19,7 @@ function linesOf(...lines: (Line | readonly Line[])[]): string[] {
 }
 
 function workloadsIn({ workloads }: MoveProposal): string | undefined {
-  return workloads.length > 0 ? listed(workloads.map(describeWorkload), 10) : undefined;
+  return workloads.length > 0 ? listed(workloads.map(describeWorkloadName), 10) : undefined;
 }
 
 function describeVolume(volume: Volume): string {

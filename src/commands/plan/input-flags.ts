@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { PlanSettings } from "../../plan/options.ts";
 import { addClusterFlags, type ClusterFlags } from "../cluster-flags.ts";
-import { commaSeparated, repeated } from "../flag-values.ts";
+import { commaSeparated, repeatable } from "../flag-values.ts";
 
 /** The flags that `plan` and `explain` share. */
 export interface PlanFlags extends ClusterFlags, Omit<PlanSettings, "featureGates" | "noDrivers"> {
@@ -38,7 +38,7 @@ function standIn(text: string, earlier: PlanFlags["chart"] = {}): PlanFlags["cha
 export function addPlanFlags(command: Command): Command {
   command
     .optionsGroup("What exists:")
-    .option("--state <path>", "what the cluster holds now (repeatable)", repeated)
+    .option("--state <path>", "what the cluster holds now (repeatable)", repeatable)
     .option("--cluster", "read the state from the kubeconfig's cluster; never writes")
     .option("--usage", "with --cluster, ask every kubelet how full its volumes are");
   return addClusterFlags(command)
@@ -46,14 +46,14 @@ export function addPlanFlags(command: Command): Command {
     .option("--autoscaled", "nodes appear on demand")
     .option("--no-drivers", "no driver, provisioner or kubelet answers")
     .option("--kubernetes-version <1.N>", "the release (default: the cluster's or its kubelets')")
-    .option("--feature-gates <A=true,...>", "storage feature gates (repeatable)", repeated)
+    .option("--feature-gates <A=true,...>", "storage feature gates (repeatable)", repeatable)
     .optionsGroup("The change:")
-    .option("-f, --filename <path>", "the same as a path (repeatable)", repeated)
+    .option("-f, --filename <path>", "the same as a path (repeatable)", repeatable)
     .option("-n, --namespace <name>", "the namespace of objects that name none")
     .option(
       "--previous <path>",
       "the manifests applied last time; what the new ones lack is pruned (repeatable)",
-      repeated,
+      repeatable,
     )
     .addOption(
       new Option(
@@ -75,14 +75,18 @@ export function addPlanFlags(command: Command): Command {
     .option(
       "--delete <key>",
       "first delete this object, such as pvc/shop/data (repeatable)",
-      repeated,
+      repeatable,
     )
-    .option("--drain <node>", "first cordon this node and evict its pods (repeatable)", repeated)
+    .option("--drain <node>", "first cordon this node and evict its pods (repeatable)", repeatable)
     .option("--upgrade-to <1.N>", "switch to this release, and restart every pod")
     .option("--var <NAME=VALUE>", "a value for Flux's ${NAME} (repeatable)", variable)
     .option("--allow-empty", "accept input that has no document")
     .optionsGroup("Charts and kustomizations:")
-    .option("--values <file>", "values for a chart that is given as a path (repeatable)", repeated)
+    .option(
+      "--values <file>",
+      "values for a chart that is given as a path (repeatable)",
+      repeatable,
+    )
     .option("--release-name <name>", "the name of its release (default: the chart's name)")
     .option("--chart <NAME=PATH>", "a local stand-in for a remote chart (repeatable)", standIn)
     .option("--offline", "download nothing")

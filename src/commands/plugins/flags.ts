@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { choice, repeated } from "../flag-values.ts";
+import { choice, repeatable } from "../flag-values.ts";
 import type { PluginsFlags } from "./command.ts";
 
 const help = `
@@ -14,7 +14,7 @@ export function addPlugins(program: Command): void {
     .command("plugins")
     .description("list a release's in-tree volume plugins, and what serves each")
     .option("--kubernetes-version <1.N>", "the release (default: the newest that was checked)")
-    .option("--feature-gates <A=true,...>", "storage feature gates (repeatable)", repeated)
+    .option("--feature-gates <A=true,...>", "storage feature gates (repeatable)", repeatable)
     .addOption(choice("-o, --output <format>", "the format", ["text", "json"]))
     .addHelpText("after", help)
     .action(async (flags: PluginsFlags) => (await import("./command.ts")).listPlugins(flags));

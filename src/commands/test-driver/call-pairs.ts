@@ -1,13 +1,13 @@
 // The five pairs of calls that do something and undo it, in one shape, so that a fault is written once.
 import { counted } from "../../model/text.ts";
 import {
-  volumeWithData,
-  publishedVolume,
-  type Precondition,
-  node,
   nodeOffers,
+  nodeService,
   offers,
+  type Precondition,
+  publishedVolume,
   snapshots,
+  volumeWithData,
 } from "./check.ts";
 import type { Creation } from "./creation.ts";
 import type { NodeVolume, NodePath } from "./node-volume.ts";
@@ -120,7 +120,7 @@ const snapshotting: CallPair = {
 export const attaching: CallPair = {
   names: { make: "attach", undo: "detach" },
   methods: { make: "ControllerPublishVolume", undo: "ControllerUnpublishVolume" },
-  needs: [node, offers("PUBLISH_UNPUBLISH_VOLUME")],
+  needs: [nodeService, offers("PUBLISH_UNPUBLISH_VOLUME")],
   async prepare(test) {
     const onNode = await publishedVolume(test);
     await onNode.tearDown();
@@ -165,7 +165,7 @@ const staging = nodeCallPair(
   {
     names: { make: "stage", undo: "unstage" },
     methods: { make: "NodeStageVolume", undo: "NodeUnstageVolume" },
-    needs: [node, nodeOffers("STAGE_UNSTAGE_VOLUME")],
+    needs: [nodeService, nodeOffers("STAGE_UNSTAGE_VOLUME")],
   },
   (onNode) => onNode.unmount().then(() => onNode.staging),
   async (onNode, test) => {
@@ -179,7 +179,7 @@ const publishing = nodeCallPair(
   {
     names: { make: "publish", undo: "unpublish" },
     methods: { make: "NodePublishVolume", undo: "NodeUnpublishVolume" },
-    needs: [node],
+    needs: [nodeService],
   },
   (onNode) => onNode.undo(onNode.target).then(() => onNode.target),
   (onNode) => onNode.requireContent("once the volume is published again"),

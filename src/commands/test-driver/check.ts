@@ -15,7 +15,7 @@ export interface DriverCheck {
   run(test: TestCase): Promise<void>;
 }
 
-export const node: Precondition = ({ nodeFacts, settings }) => {
+export const nodeService: Precondition = ({ nodeFacts, settings }) => {
   if (nodeFacts) return undefined;
   return settings.callsNode
     ? "there is no Node service; see --node-endpoint"

@@ -30,7 +30,7 @@ export async function cleanUp(test: TestCase): Promise<void> {
   }
 }
 
-export async function removeFolder({ folder, leftovers }: TestSuite): Promise<void> {
+export async function removeSuiteFolder({ folder, leftovers }: TestSuite): Promise<void> {
   const reason = await removeTree(folder, mounter).catch(reasonOf);
   if (reason) leftovers.push({ kind: "folder", name: folder, reason });
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { choice, commaSeparated, parseDuration, repeated } from "../flag-values.ts";
+import { choice, commaSeparated, parseDuration, repeatable } from "../flag-values.ts";
 import type { TestDriverFlags } from "./settings.ts";
 
 const help = `
@@ -24,18 +24,18 @@ export function addTestDriver(program: Command): void {
     .option(
       "-f, --filename <path>",
       "a StorageClass, VolumeSnapshotClass, VolumeAttributesClass and Secrets to use (repeatable)",
-      repeated,
+      repeatable,
     )
-    .option("--parameter <key=value>", "a class parameter (repeatable)", repeated)
+    .option("--parameter <key=value>", "a class parameter (repeatable)", repeatable)
     .option(
       "--secret <key=value>",
       "a secret for every call that takes some (repeatable)",
-      repeated,
+      repeatable,
     )
     .option(
       "--conflicting-parameter <key=value>",
       "a parameter that a volume of this class cannot satisfy (repeatable)",
-      repeated,
+      repeatable,
     )
     .option("--size <quantity>", "the size of each volume; some are grown to twice that", "1Gi")
     .addOption(choice("--volume-mode <mode>", "the kind of volume", ["Filesystem", "Block"]))

@@ -14,7 +14,7 @@ import {
   writeContent,
 } from "./content.ts";
 import { SpecViolation, type DriverCall, type CallSide, type TestCase } from "./test-case.ts";
-import { capabilityOf, type TestVolume } from "./volume.ts";
+import { testedCapability, type TestVolume } from "./volume.ts";
 
 /** The pair of calls that put a volume at a path and take it away. */
 export interface NodePath extends ContentPath {
@@ -47,7 +47,7 @@ export class NodeVolume {
     const { driver, suite } = volume.test;
     this.volume = volume;
     this.content = content;
-    this.capability = capabilityOf(driver, driver.nodeFacts?.capabilities ?? new Set());
+    this.capability = testedCapability(driver, driver.nodeFacts?.capabilities ?? new Set());
     this.stages = driver.nodeOffers("STAGE_UNSTAGE_VOLUME");
     this.#test = volume.test;
     this.#folder = join(suite.folder, volume.name);

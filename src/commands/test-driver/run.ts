@@ -7,7 +7,7 @@ import { asMountError } from "../../io/mount/paths.ts";
 import { chosenChecks } from "./catalogue.ts";
 import type { DriverCheck } from "./check.ts";
 import { mount, provision } from "./checks/life-cycle.ts";
-import { cleanUp, removeFolder } from "./clean-up.ts";
+import { cleanUp, removeSuiteFolder } from "./clean-up.ts";
 import type { CheckResult, DriverReport } from "./report.ts";
 import type { TestDriverSettings } from "./settings.ts";
 import { connectToDriver, type DriverUnderTest } from "./driver.ts";
@@ -124,7 +124,7 @@ export async function testDriver(
     };
     options.onStart?.(`${info.name} ${info.version}`, prefix);
     const results = await runChecks(checks, suite, options.onResult);
-    await removeFolder(suite);
+    await removeSuiteFolder(suite);
     const summary = { passed: 0, failed: 0, warned: 0, skipped: 0 };
     for (const { status } of results) summary[status]++;
     return {

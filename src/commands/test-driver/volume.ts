@@ -12,7 +12,7 @@ import type { DriverUnderTest } from "./driver.ts";
 import { SpecViolation, type CleanupTask, type DriverCall, type TestCase } from "./test-case.ts";
 
 /** What Kubernetes would ask of a service that has these capabilities. */
-export function capabilityOf(
+export function testedCapability(
   { settings }: DriverUnderTest,
   offered: ReadonlySet<string>,
 ): VolumeCapability {
@@ -45,7 +45,7 @@ export class TestVolume {
     const { sizeBytes, parameters, secrets } = driver.settings;
     this.test = test;
     this.name = test.suite.newName();
-    this.capability = capabilityOf(driver, driver.controller.info.controller);
+    this.capability = testedCapability(driver, driver.controller.info.controller);
     this.request = {
       name: this.name,
       requiredBytes: sizeBytes,

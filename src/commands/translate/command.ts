@@ -3,7 +3,7 @@ import { counted, printable } from "../../model/text.ts";
 import { parseSettings, unknownNameWarnings } from "../../csi/conversion/settings.ts";
 import { readPaths } from "../../io/manifests/read.ts";
 import { STDIN } from "../../io/manifests/text.ts";
-import { readFiles, writeFiles } from "./files.ts";
+import { readManifestFiles, writeFiles } from "./files.ts";
 import type { ConvertOptions } from "./convert-objects.ts";
 import { type ConvertedFile, convertFiles } from "./convert-files.ts";
 import type { ConversionRecord } from "./records.ts";
@@ -57,7 +57,7 @@ export async function translate(given: readonly string[], flags: TranslateFlags)
   }
   // A mistyped flag is refused before anything is read.
   const settings = parseSettings(set);
-  const files = await readFiles(paths.length > 0 ? paths : [STDIN], write);
+  const files = await readManifestFiles(paths.length > 0 ? paths : [STDIN], write);
   if (files.length === 0) throw new UsageError("the input has no documents");
   const { manifests: state } = await readPaths(flags.state ?? []);
   const results = convertFiles(files, { to, set, namespace, state });

@@ -33,7 +33,7 @@ export function parseFile(file: TextFile, isInFolder = false): ManifestFile {
 }
 
 /** The files that hold documents, each once, however many paths and links lead to it. */
-export async function readFiles(
+export async function readManifestFiles(
   paths: readonly string[],
   toWrite: boolean,
 ): Promise<ManifestFile[]> {

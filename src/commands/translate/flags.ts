@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { TranslateFlags } from "./command.ts";
-import { choice, repeated } from "../flag-values.ts";
+import { choice, repeatable } from "../flag-values.ts";
 
 const help = `
 Comments, order and other documents stay as they are. What cannot be converted
@@ -25,12 +25,16 @@ export function addTranslate(program: Command): void {
     .command("translate")
     .description("convert in-tree volumes, classes and pods' disks in manifests to CSI, or back")
     .argument("[paths...]", "files and folders (default: standard input)")
-    .option("-f, --filename <path>", "the same as a path (repeatable)", repeated)
+    .option("-f, --filename <path>", "the same as a path (repeatable)", repeatable)
     .addOption(choice("--to <form>", "the form wanted", ["csi", "in-tree"]))
     .option("--write", "replace the files instead of printing them")
-    .option("--set <[name:]key=value>", "a fact, for all objects or one (repeatable)", repeated)
+    .option("--set <[name:]key=value>", "a fact, for all objects or one (repeatable)", repeatable)
     .option("-n, --namespace <name>", "the namespace of pods that name none (default: default)")
-    .option("--state <path>", "take facts from these objects of the cluster (repeatable)", repeated)
+    .option(
+      "--state <path>",
+      "take facts from these objects of the cluster (repeatable)",
+      repeatable,
+    )
     .addHelpText("after", help)
     .action(async (paths: string[], flags: TranslateFlags) => {
       const { translate } = await import("./command.ts");

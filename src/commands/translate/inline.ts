@@ -9,9 +9,9 @@ import {
   convertInline,
   diskIdentity,
   type InlineDisk,
+  inlineDiskFor,
   type InlineUse,
   isInlineDisk,
-  volumeFor,
   withClaim,
 } from "../../csi/conversion/inline.ts";
 import { sourceFieldOf } from "../../model/release/plugins.ts";
@@ -41,7 +41,7 @@ export class InlineDisks {
       objects.flatMap((object) => this.#usesIn(object)),
       diskIdentity,
     );
-    for (const [identity, uses] of byDisk) this.#volumes.set(identity, volumeFor(uses));
+    for (const [identity, uses] of byDisk) this.#volumes.set(identity, inlineDiskFor(uses));
   }
 
   /** As in-tree volumes. */

@@ -103,7 +103,7 @@ export async function apply(
 }
 
 /** Removes the pods and workloads that earlier manifests had, and these do not. */
-export async function prune(
+export async function pruneUndesired(
   desiredKeys: ReadonlySet<Key>,
   store: MemoryStore,
 ): Promise<UpChange[]> {

@@ -4,7 +4,7 @@ import { UsageError } from "../../model/errors.ts";
 import type { Labels } from "../../model/objects.ts";
 import type { Manifest } from "../../model/source.ts";
 import { readPaths } from "../../io/manifests/read.ts";
-import { isWithin } from "../../io/mount/paths.ts";
+import { containsPath } from "../../io/mount/paths.ts";
 import { thisMachine } from "../../node/machine.ts";
 import type { UpResult } from "./result.ts";
 import { VOLUME_DIRECTORIES } from "./state.ts";
@@ -44,7 +44,7 @@ async function manifestsAt(paths: readonly string[], stateDir: string): Promise<
   const root = await real(stateDir);
   const holdsData = async (folder: string): Promise<boolean> => {
     const path = await real(folder);
-    return VOLUME_DIRECTORIES.some((name) => isWithin(join(root, name), path));
+    return VOLUME_DIRECTORIES.some((name) => containsPath(join(root, name), path));
   };
   return (await readPaths(paths, holdsData)).manifests;
 }

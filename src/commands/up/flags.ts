@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { StateFlags } from "./command.ts";
-import { parseDuration, repeated, choice } from "../flag-values.ts";
+import { choice, parseDuration, repeatable } from "../flag-values.ts";
 
 function parseTimeout(text: string): number {
   return parseDuration(/^[\d.]+$/.test(text) ? `${text}s` : text);
@@ -13,7 +13,7 @@ export function addStateFlags(command: Command): Command {
       "--state-dir <dir>",
       "the folder for the state, the mounts and the built-in driver's data",
     )
-    .option("-f, --filename <path>", "the same as a path argument (repeatable)", repeated)
+    .option("-f, --filename <path>", "the same as a path argument (repeatable)", repeatable)
     .option(
       "--driver <unix://socket>",
       "a running CSI driver (default: the one used before, or else the built-in one)",
@@ -45,7 +45,7 @@ export function addUp(program: Command): void {
     .option(
       "--node-label <key=value>",
       "a label of this machine, for the node affinity of volumes (repeatable)",
-      repeated,
+      repeatable,
     )
     .addHelpText("after", help)
     .action(async (paths: string[], flags: StateFlags) => {

@@ -5,7 +5,7 @@ import { allKinds } from "../../model/kinds.ts";
 import type { Manifest } from "../../model/source.ts";
 import type { DataSource } from "../../node/ports.ts";
 import { MemoryStore } from "../../engine/store/memory.ts";
-import { apply, type ApplyResult, prune } from "./apply.ts";
+import { apply, type ApplyResult, pruneUndesired } from "./apply.ts";
 import { dataSourceFrom } from "./data.ts";
 import { LocalCluster, type SettleResult, unfinishedClaims } from "./local-cluster.ts";
 import { adaptForMachine } from "./adapt.ts";
@@ -75,7 +75,7 @@ async function bringUp(
   const desired = withTemplateClaims(local, store);
   const sources = new Map(desired.map(({ object, source }) => [keyOf(object), source]));
   const desiredKeys = new Set(sources.keys());
-  const pruned = await prune(desiredKeys, store);
+  const pruned = await pruneUndesired(desiredKeys, store);
   const notes = ineffectiveChangeNotes(desired, store);
   const { changes, waiting } = await apply(desired, store);
   const settle = async (): Promise<SettleResult> => {

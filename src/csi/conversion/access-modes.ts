@@ -26,7 +26,7 @@ function accessModeProblem(volume: Volume, driver: string): string | undefined {
 }
 
 /** Access modes are never changed, since a claim may depend on each. The user must choose. */
-export function checkAccessModes(volume: Volume, job: ConversionJob): void {
+export function checkModesForDriver(volume: Volume, job: ConversionJob): void {
   const problem = accessModeProblem(volume, job.adapter.driver);
   if (!problem) return;
   const isStored = Boolean(volume.metadata.uid ?? volume.spec.claimRef?.uid);

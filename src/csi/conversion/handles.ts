@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { digestOf } from "../../model/digest.ts";
 import type { CsiSource, Volume } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
@@ -19,7 +19,7 @@ export function namePrefixOf(text: string): string {
  * is short and has no slash, because the driver names a directory after it.
  */
 export function handleFor(name: string, ...place: string[]): string {
-  const digest = hash("sha256", JSON.stringify([name, ...place])).slice(0, 16);
+  const digest = digestOf(name, ...place).slice(0, 16);
   return `${namePrefixOf(name) || "volume"}-${digest}`;
 }
 

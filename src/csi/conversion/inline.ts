@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import { sortedEntries } from "../../model/json.ts";
 import { label } from "../../model/names.ts";
 import type { Claim, PodSpec, PodVolume, Volume, VolumeSpec } from "../../model/objects.ts";
@@ -66,11 +66,11 @@ function nameFor(use: InlineUse, readOnly: boolean): string {
   const [field, source] = sourceOf(use);
   const named = namingFields.map((key) => source[key]).find((value) => typeof value === "string");
   const prefix = namePrefixOf(named?.split("/").at(-1) ?? "") || field.toLowerCase();
-  return `${prefix}-${hash("sha256", `${diskIdentity(use)}${readOnly}`).slice(0, 8)}`;
+  return `${prefix}-${sha256(`${diskIdentity(use)}${readOnly}`).slice(0, 8)}`;
 }
 
 /** The in-tree volume that stands for all the uses of one disk. It is read-only if they all are. */
-export function volumeFor(uses: readonly [InlineUse, ...InlineUse[]]): InlineDisk {
+export function inlineDiskFor(uses: readonly [InlineUse, ...InlineUse[]]): InlineDisk {
   const [use] = uses;
   const [field, source] = sourceOf(use);
   const readOnly = uses.every((each) => sourceOf(each)[1].readOnly === true);

@@ -6,7 +6,7 @@ import {
   mapRequirements,
   renameKey,
   requiring,
-  valuesOf,
+  topologyValues,
   withTerms,
   ZONE_SEPARATOR,
 } from "../../model/in-tree/topology.ts";
@@ -97,7 +97,7 @@ function withZones(volume: Volume, adapter: Adapter, zones: readonly string[]): 
 export function withNodesKeys(volume: Volume, { adapter, facts }: ConversionJob): Volume {
   const own = zoneKeyOf(adapter);
   if (!own || facts.nodeLabels.has(label.zone) || !facts.nodeLabels.has(own)) return volume;
-  if (valuesOf(label.zone, affinityOf(volume)).length === 0) return volume;
+  if (topologyValues(label.zone, affinityOf(volume)).length === 0) return volume;
   const zoned = renameKey(volume, label.zone, own);
   if (facts.nodeLabels.has(label.region)) return zoned;
   if (facts.nodeLabels.has(vsphereRegionKey))

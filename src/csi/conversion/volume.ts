@@ -6,7 +6,7 @@ import type { CsiSource, Volume, VolumeSpec } from "../../model/objects.ts";
 import { pluginOf, sourceFieldOf } from "../../model/release/plugins.ts";
 import { isProvisioned, reclaimPolicyOf, volumeModeOf } from "../../model/storage.ts";
 import { listed } from "../../model/text.ts";
-import { checkAccessModes } from "./access-modes.ts";
+import { checkModesForDriver } from "./access-modes.ts";
 import { adapterOfDriver, adapterOfPlugin, removedPluginRefusal } from "./adapters.ts";
 import { cephDriverOf } from "./ceph-facts.ts";
 import type { ConversionFacts } from "./facts.ts";
@@ -98,7 +98,7 @@ function toCsi(volume: Volume, job: ConversionJob): Volume {
       `nothing ties it to a zone; if the cluster has several, give ${flagFor("zone", job.name)}`,
     );
   }
-  checkAccessModes(volume, job);
+  checkModesForDriver(volume, job);
   const { readOnly } = (fields[0]?.[1] ?? {}) as { readOnly?: boolean };
   const csi = { ...withFsType(source, volume, job), readOnly: readOnly || undefined };
   const replaced = withoutBetaOptions(withSource(volume, { csi }), job);

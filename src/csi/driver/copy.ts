@@ -3,7 +3,7 @@ import { open, stat } from "node:fs/promises";
 import { CsiError } from "../errors.ts";
 import { flush } from "../../io/files/replace.ts";
 import { commandError, runOrThrow } from "../../io/mount/exec.ts";
-import { loopsOf } from "../../io/mount/loop.ts";
+import { loopDevicesOf } from "../../io/mount/loop.ts";
 import { COPY, copyPath } from "./data.ts";
 import { dataPath, type Driver } from "./context.ts";
 import { settledLoops } from "./image.ts";
@@ -36,7 +36,7 @@ async function withMountOf(
   const volume = driver.stateFile.state.volumes.get(id);
   const [mounted] = volume ? await mountedUses(driver, volume) : [];
   if (!mounted) return false;
-  const loops = await loopsOf(dataPath(driver, id), driver.exec);
+  const loops = await loopDevicesOf(dataPath(driver, id), driver.exec);
   const devices = await Promise.all(loops.map(async ({ path }) => (await stat(path)).rdev));
   const directory = await open(mounted.path, "r");
   try {
@@ -79,7 +79,8 @@ async function copyExt4(driver: Driver, source: VolumeData, to: string): Promise
 async function copyBlock(driver: Driver, { id }: VolumeData, to: string): Promise<void> {
   const from = dataPath(driver, id);
   const changedAt = async (): Promise<bigint> => (await stat(from, { bigint: true })).mtimeNs;
-  for (const loop of await loopsOf(from, driver.exec)) if (!loop.readOnly) await flush(loop.path);
+  for (const loop of await loopDevicesOf(from, driver.exec))
+    if (!loop.readOnly) await flush(loop.path);
   const before = await changedAt();
   await copyPath(driver, from, to);
   if ((await changedAt()) !== before) {

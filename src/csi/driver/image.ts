@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes } from "../../model/quantity.ts";
 import { CsiError } from "../errors.ts";
 import { commandError, runOrThrow } from "../../io/mount/exec.ts";
-import { attachLoop, detachLoop, type LoopDevice, loopsOf } from "../../io/mount/loop.ts";
+import { attachLoop, detachLoop, type LoopDevice, loopDevicesOf } from "../../io/mount/loop.ts";
 import { buildAtomically, copyPath } from "./data.ts";
 import { dataPath, type Driver, updateVolume } from "./context.ts";
 import type { VolumeData } from "./state.ts";
@@ -67,7 +67,7 @@ export async function growCopy({ exec }: Driver, path: string): Promise<void> {
 /** The image's loop devices, after a short wait for those that are being detached. */
 export async function settledLoops(driver: Driver, { id }: VolumeData): Promise<LoopDevice[]> {
   for (let attempt = 0; ; attempt++) {
-    const loops = await loopsOf(dataPath(driver, id), driver.exec);
+    const loops = await loopDevicesOf(dataPath(driver, id), driver.exec);
     const delayMs = releaseDelaysMs[attempt];
     if (!delayMs || !loops.some((loop) => loop.isTransient)) return loops;
     await sleep(delayMs);
@@ -103,7 +103,7 @@ export async function deviceFor(
  */
 export async function releaseDevices(driver: Driver, { id }: VolumeData): Promise<void> {
   const bound = new Set((await driver.mounter.list()).map(({ root }) => basename(root)));
-  for (const loop of await loopsOf(dataPath(driver, id), driver.exec)) {
+  for (const loop of await loopDevicesOf(dataPath(driver, id), driver.exec)) {
     if (!loop.isTransient && !bound.has(basename(loop.path))) await detachLoop(loop, driver.exec);
   }
 }

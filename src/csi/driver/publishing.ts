@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { lstat, mkdir, rmdir, unlink, writeFile } from "node:fs/promises";
+import { sha256 } from "../../model/digest.ts";
 import { CsiError } from "../errors.ts";
 import type { NodePublishRequest, NodeUnpublishRequest } from "../node.ts";
 import { bindFlagsOf } from "../../io/mount/flags.ts";
@@ -16,7 +16,7 @@ const EPHEMERAL_KEY = "csi.storage.k8s.io/ephemeral";
 
 /** The caller chooses an inline volume's id, which may not be a valid file name. */
 function inlineId(volumeId: string): string {
-  return `inline-${hash("sha256", volumeId).slice(0, 32)}`;
+  return `inline-${sha256(volumeId).slice(0, 32)}`;
 }
 
 export function isInline({ id }: VolumeRecord): boolean {

@@ -71,6 +71,16 @@ interface DriverState {
   readonly frozen: Set<string>;
 }
 
+/** Records are replaced, never changed, so the copy shares them. */
+function copyOf({ volumes, snapshots, unwanted, frozen }: DriverState): DriverState {
+  return {
+    volumes: new Map(volumes),
+    snapshots: new Map(snapshots),
+    unwanted: new Set(unwanted),
+    frozen: new Set(frozen),
+  };
+}
+
 function emptyState(): DriverState {
   return { volumes: new Map(), snapshots: new Map(), unwanted: new Set(), frozen: new Set() };
 }
@@ -149,7 +159,7 @@ export class StateFile {
   update(change: (draft: DriverState) => void): Promise<void> {
     return this.#writes.run("state", undefined, async () => {
       this.requireLock();
-      const draft = structuredClone(this.#state);
+      const draft = copyOf(this.#state);
       change(draft);
       const text = formatState(draft);
       await this.#reserve.withSpace(() => swapFile(this.#file, text));

@@ -1,10 +1,8 @@
 // What a plan puts in the place of an undefined variable or an encrypted value.
 import { nameFromSeed } from "../../model/generated-name.ts";
-import { isMap, valueAt } from "../../model/json.ts";
+import { type FieldSteps, isMap, valueAt } from "../../model/json.ts";
 import { is, isWorkload, kindOf, podSpecPathOf } from "../../model/kinds.ts";
 import type { RawObject } from "../../model/objects.ts";
-
-export type FieldSteps = readonly (string | number)[];
 
 /** Valid in any name, and the same wherever the same variable is used. */
 export function madeUpName(variable: string): string {

@@ -1,8 +1,7 @@
 // Reading fields that nothing has validated. A value of the wrong type counts as absent.
-import { type Fields, isMap, valueAt } from "../../model/json.ts";
+import { type Fields, type FieldSteps, isMap, valueAt } from "../../model/json.ts";
 import { memoised } from "../../model/memoised.ts";
 import type { ParsedDocument } from "../../model/renderer.ts";
-import type { FieldSteps } from "../flux/made-up-values.ts";
 
 const steps = new Map<string, readonly string[]>();
 

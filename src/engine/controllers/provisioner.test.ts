@@ -36,6 +36,9 @@ async function crashedAfterCreation() {
   return cluster;
 }
 
+const withSnapshot = () =>
+  liveCluster(fast, snapshotClass, data, snapshot("s", { persistentVolumeClaimName: "data" }));
+
 test("a claim that is deleted after a crash in mid-creation leaks no disk", async () => {
   const cluster = await crashedAfterCreation();
   await cluster.start();
@@ -113,12 +116,7 @@ test.each([
   ["pvc/data", { kind: "PersistentVolumeClaim", name: "data" }],
   ["vs/s", fromSnapshot("s")],
 ])("%s stays during the copy that is being made of it", async (key, dataSource) => {
-  const cluster = await liveCluster(
-    fast,
-    snapshotClass,
-    data,
-    snapshot("s", { persistentVolumeClaimName: "data" }),
-  );
+  const cluster = await withSnapshot();
   const original = cluster.get("pvc/data").spec.volumeName;
   cluster.around = (name, _args, call) =>
     name === "createVolume" ? cluster.timers.sleep(5000).then(call) : call();
@@ -144,12 +142,7 @@ test("a claim stays during the snapshot that is being taken of it", async () => 
 });
 
 test("naming another snapshot's content neither restores nor deletes it", async () => {
-  const cluster = await liveCluster(
-    fast,
-    snapshotClass,
-    data,
-    snapshot("s", { persistentVolumeClaimName: "data" }),
-  );
+  const cluster = await withSnapshot();
   const volumeSnapshotContentName = cluster.get("vs/s").status.boundVolumeSnapshotContentName;
   await cluster.create(
     snapshot("other", { volumeSnapshotContentName }),

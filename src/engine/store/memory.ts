@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import type { Clock } from "../../model/clock.ts";
+import { sha256 } from "../../model/digest.ts";
 import {
   type Id,
   idOf,
@@ -47,7 +47,7 @@ export function isFullyDeleted(object: KubeObject): boolean {
 
 /** A uid that depends only on its seed, so that equal input gives equal output. */
 export function uidFrom(seed: string): string {
-  const hex = hash("sha256", seed);
+  const hex = sha256(seed);
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 

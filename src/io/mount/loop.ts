@@ -23,7 +23,7 @@ export async function loopsAvailable(exec: Exec): Promise<boolean> {
 }
 
 /** The devices that are backed by `file`, whichever process or mount namespace attached them. */
-export async function loopsOf(file: string, exec: Exec): Promise<LoopDevice[]> {
+export async function loopDevicesOf(file: string, exec: Exec): Promise<LoopDevice[]> {
   const columns = ["--list", "--noheadings", "--raw", "--output", "NAME,RO,AUTOCLEAR"];
   const purpose = `list the loop devices of ${file}`;
   const table = await runOrThrow(purpose, exec, ["losetup", ...columns, "--associated", file]);
@@ -48,7 +48,7 @@ export async function detachLoop({ path }: LoopDevice, exec: Exec): Promise<void
 
 /** Updates the size of the devices of a file that has grown. */
 export async function refreshLoops(file: string, exec: Exec): Promise<void> {
-  for (const { path } of await loopsOf(file, exec)) {
+  for (const { path } of await loopDevicesOf(file, exec)) {
     await runOrThrow(`resize ${path}`, exec, ["losetup", "--set-capacity", path]);
   }
 }

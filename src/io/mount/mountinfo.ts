@@ -1,5 +1,5 @@
 import { type MountEntry, MountError, type Mounter } from "./mounter.ts";
-import { isWithin, mountTablePath } from "./paths.ts";
+import { containsPath, mountTablePath } from "./paths.ts";
 
 /** The kernel writes space, tab, newline and backslash as three octal digits. */
 function unescaped(field: string): string {
@@ -35,7 +35,7 @@ export function parseMountinfo(text: string): MountEntry[] {
 export async function mountsWithin(path: string, mounter: Mounter): Promise<string[]> {
   const directory = await mountTablePath(path);
   const targets = (await mounter.list()).map((entry) => entry.target);
-  return targets.filter((target) => isWithin(directory, target)).reverse();
+  return targets.filter((target) => containsPath(directory, target)).reverse();
 }
 
 export async function unmountWithin(path: string, mounter: Mounter): Promise<void> {

@@ -12,7 +12,7 @@ export function asMountError(purpose: string, error: unknown): MountError {
   return new MountError(`cannot ${purpose}: ${cause}`, { cause: error });
 }
 
-export function isWithin(directory: string, path: string): boolean {
+export function containsPath(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory === "/" ? "/" : `${directory}/`);
 }
 

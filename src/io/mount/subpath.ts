@@ -2,7 +2,7 @@ import { chmod, mkdir, realpath, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { type Mounter, MountError } from "./mounter.ts";
 import { unmountWithin } from "./mountinfo.ts";
-import { asMountError, isWithin } from "./paths.ts";
+import { asMountError, containsPath } from "./paths.ts";
 import { type PathHandle, withPathHandle } from "./path-handle.ts";
 import { removeTree } from "./remove.ts";
 import { ifPresent, ignoreErrors } from "../files/errors.ts";
@@ -34,7 +34,7 @@ async function resolveWithin(root: string, subPath: string): Promise<string[]> {
   for (let length = elements.length; length > 0; length--) {
     const existing = await ifPresent(realpath(join(root, ...elements.slice(0, length))));
     if (existing === undefined) continue;
-    if (!isWithin(root, existing)) throw subPathError(subPath, "leads outside the volume");
+    if (!containsPath(root, existing)) throw subPathError(subPath, "leads outside the volume");
     return [...elementsOf(relative(root, existing)), ...elements.slice(length)];
   }
   return elements;

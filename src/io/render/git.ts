@@ -5,11 +5,11 @@ import { UsageError } from "../../model/errors.ts";
 import { BlobReader } from "./blob-reader.ts";
 import { RenderError, tooLargeError } from "./failure.ts";
 import {
+  briefMessage,
   envWithout,
   findProgram,
   type Invocation,
   type ProgramLimits,
-  quoted,
   run,
 } from "./program.ts";
 import type { TreeEntry, PathEntry } from "./tree.ts";
@@ -74,7 +74,8 @@ export class Git {
       this.#invocation([command, "-z", ...args]),
       this.#download,
     );
-    if (!isOk) throw new UsageError(`git ${command} failed in ${this.folder}: ${quoted(stderr)}`);
+    if (!isOk)
+      throw new UsageError(`git ${command} failed in ${this.folder}: ${briefMessage(stderr)}`);
     return stdout.toString().split("\0").slice(0, -1);
   }
 

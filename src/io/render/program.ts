@@ -114,7 +114,7 @@ export function run(invocation: Invocation, limits?: ProgramLimits): Promise<Pro
 }
 
 /** What a program said, as one short line that is safe to show. */
-export function quoted(message: string): string {
+export function briefMessage(message: string): string {
   const line = withoutSecrets(
     message
       .trim()

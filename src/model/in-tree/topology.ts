@@ -31,7 +31,7 @@ function distinctSorted(values: readonly string[]): string[] {
 }
 
 /** Every value that the terms give for a key, whatever the operator. */
-export function valuesOf(key: string, terms: readonly NodeSelectorTerm[]): string[] {
+export function topologyValues(key: string, terms: readonly NodeSelectorTerm[]): string[] {
   return distinctSorted(requirementsOn(key, terms).flatMap((each) => each.values ?? []));
 }
 
@@ -86,7 +86,7 @@ export function moveToKey(
   to: string,
   split: (labelValue: string) => string[],
 ): Volume {
-  if (valuesOf(from, affinityOf(volume)).length > 0) return renameKey(volume, from, to);
+  if (topologyValues(from, affinityOf(volume)).length > 0) return renameKey(volume, from, to);
   return requireEverywhere(volume, to, split(volume.metadata.labels?.[from] ?? ""));
 }
 
@@ -110,9 +110,9 @@ function withRegions(volume: Volume, regionOfZone: RegionOfZone): Volume {
   const terms = affinityOf(volume).map((term) =>
     requirementsOn(region, [term]).length > 0
       ? term
-      : requiring(term, region, [regionOf(valuesOf(zone, [term]), regionOfZone)]),
+      : requiring(term, region, [regionOf(topologyValues(zone, [term]), regionOfZone)]),
   );
-  const regions = valuesOf(region, terms);
+  const regions = topologyValues(region, terms);
   const only = regions.length === 1 ? regions[0] : undefined;
   return withDefaultLabel(withTerms(volume, terms), region, only);
 }
@@ -120,7 +120,7 @@ function withRegions(volume: Volume, regionOfZone: RegionOfZone): Volume {
 export function topologyToCsi(volume: Volume, zoneKey: string): Volume {
   const { zone, region } = keyFamilyOf(volume);
   const moved = moveToKey(volume, zone, zoneKey, (zones) => zones.split(ZONE_SEPARATOR));
-  const hasRegions = valuesOf(region, affinityOf(moved)).length > 0;
+  const hasRegions = topologyValues(region, affinityOf(moved)).length > 0;
   return hasRegions ? renameKey(moved, region, ga.region) : moved;
 }
 
@@ -131,7 +131,7 @@ export function topologyToInTree(
 ): Volume {
   const { zone } = keyFamilyOf(volume);
   const renamed = renameKey(volume, zoneKey, zone);
-  const zones = valuesOf(zone, affinityOf(renamed));
+  const zones = topologyValues(zone, affinityOf(renamed));
   return withDefaultLabel(
     regionOfZone ? withRegions(renamed, regionOfZone) : renamed,
     zone,

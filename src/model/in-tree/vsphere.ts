@@ -8,7 +8,7 @@ import {
   withZoneKey,
 } from "./classes.ts";
 import type { CsiFields, Provider } from "./provider.ts";
-import { keyFamilyOf, moveToKey, renameKey, valuesOf, withDefaultLabel } from "./topology.ts";
+import { keyFamilyOf, moveToKey, renameKey, topologyValues, withDefaultLabel } from "./topology.ts";
 
 const driver = "csi.vsphere.vmware.com";
 const zoneKey = "topology.csi.vmware.com/zone";
@@ -42,7 +42,7 @@ function handleOf(source: NonNullable<VolumeSpec["vsphereVolume"]>): CsiFields {
 
 function moveBack(volume: Volume, from: string, to: string): Volume {
   const renamed = renameKey(volume, from, to);
-  return withDefaultLabel(renamed, to, valuesOf(to, affinityOf(renamed))[0]);
+  return withDefaultLabel(renamed, to, topologyValues(to, affinityOf(renamed))[0]);
 }
 
 export const vsphere: Provider<"vsphereVolume"> = {

@@ -4,7 +4,7 @@ import { mountReasons } from "../../findings/reasons/mounting.ts";
 import { pathFailure, type PathNeed, pathNeedOf, type PathType } from "../../rules/node-paths.ts";
 import { VolumeError } from "../errors.ts";
 import type { KubeletHost, VolumePlugin } from "../plugin.ts";
-import { mountOptionsOf, sourcesOf } from "../spec.ts";
+import { mountOptionsOfSpec, volumeSourcesOf } from "../spec.ts";
 
 export function checkHostPath(path: string): void {
   if (!isAbsolute(path)) throw new VolumeError(`path "${path}" must be absolute`);
@@ -31,12 +31,12 @@ export async function requirePath(
 /** The path is used where it is, so there is nothing to tear down. */
 export const hostPathPlugin: VolumePlugin = {
   name: "kubernetes.io/host-path",
-  supports: (spec) => sourcesOf(spec).hostPath !== undefined,
+  supports: (spec) => volumeSourcesOf(spec).hostPath !== undefined,
 
   async setUp(host, { spec }) {
-    const { path = "", type } = sourcesOf(spec).hostPath ?? {};
+    const { path = "", type } = volumeSourcesOf(spec).hostPath ?? {};
     checkHostPath(path);
-    if (mountOptionsOf(spec).length > 0)
+    if (mountOptionsOfSpec(spec).length > 0)
       throw new VolumeError(mountReasons.noMountOptions(hostPathPlugin.name));
     const need = pathNeedOf({ hostPath: { path, type } });
     if (need && !(await requirePath(host, need, "hostPath"))) {

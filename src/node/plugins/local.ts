@@ -1,6 +1,6 @@
 import { rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { isWithin } from "../../io/mount/paths.ts";
+import { containsPath } from "../../io/mount/paths.ts";
 import { type PathNeed, pathNeedOf } from "../../rules/node-paths.ts";
 import {
   holdDevice,
@@ -15,7 +15,7 @@ import {
 import { escapeName } from "../directories.ts";
 import type { Device, KubeletHost, Place, VolumePlugin } from "../plugin.ts";
 import { giveToFsGroup, withFirstUse } from "../ownership.ts";
-import { isBlock, mountOptionsOf, type Spec } from "../spec.ts";
+import { isBlock, mountOptionsOfSpec, type Spec } from "../spec.ts";
 import { checkHostPath, requirePath } from "./host-path.ts";
 import { ignoreErrors } from "../../io/files/errors.ts";
 
@@ -54,12 +54,12 @@ export const localPlugin: VolumePlugin = {
       async provide() {
         await makeDirectory(dir);
         const source = isDisk ? deviceNamed(host, spec.name).dir : path;
-        const options = mountOptionsOf(spec);
+        const options = mountOptionsOfSpec(spec);
         await host.mounter.bind({ source, target: dir, readOnly: spec.readOnly, options });
       },
       async prepare() {
         const others = await mountRefs(host, dir);
-        const isShared = others.some((target) => isWithin(host.dirs.pods, target));
+        const isShared = others.some((target) => containsPath(host.dirs.pods, target));
         if (!spec.readOnly && !isShared) await giveToFsGroup(host, mount, dir);
       },
     });
@@ -78,7 +78,7 @@ export const localPlugin: VolumePlugin = {
         source: path,
         target: dir,
         fsType: spec.persistent?.spec.local?.fsType ?? "",
-        options: [...mountOptionsOf(spec), ...(spec.readOnly ? ["ro"] : [])],
+        options: [...mountOptionsOfSpec(spec), ...(spec.readOnly ? ["ro"] : [])],
       });
     },
     async unstage(host, { dir }) {

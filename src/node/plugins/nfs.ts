@@ -1,14 +1,14 @@
 import { isIPv6 } from "node:net";
 import { makeDirectory, removeMountPoint } from "../files.ts";
 import type { VolumePlugin } from "../plugin.ts";
-import { mountOptionsOf, sourcesOf } from "../spec.ts";
+import { mountOptionsOfSpec, volumeSourcesOf } from "../spec.ts";
 
 export const nfsPlugin: VolumePlugin = {
   name: "kubernetes.io/nfs",
-  supports: (spec) => sourcesOf(spec).nfs !== undefined,
+  supports: (spec) => volumeSourcesOf(spec).nfs !== undefined,
 
   async setUp(host, { spec, dir }) {
-    const { server = "", path } = sourcesOf(spec).nfs ?? {};
+    const { server = "", path } = volumeSourcesOf(spec).nfs ?? {};
     const readOnly = spec.inline?.nfs?.readOnly ?? spec.readOnly;
     if (!(await host.mounter.mountAt(dir))) {
       await makeDirectory(dir);
@@ -16,7 +16,7 @@ export const nfsPlugin: VolumePlugin = {
         source: `${isIPv6(server) ? `[${server}]` : server}:${path}`,
         target: dir,
         fsType: "nfs",
-        options: [...mountOptionsOf(spec), ...(readOnly ? ["ro"] : [])],
+        options: [...mountOptionsOfSpec(spec), ...(readOnly ? ["ro"] : [])],
       });
     }
     return { path: dir, readOnly };

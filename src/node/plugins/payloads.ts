@@ -62,7 +62,7 @@ async function tokenFiles(
 }
 
 /** The files that one source of a projected volume gives. */
-export async function filesOf(
+export async function projectedFiles(
   projection: VolumeProjection,
   context: ProjectionContext,
 ): Promise<Files> {

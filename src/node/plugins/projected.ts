@@ -2,11 +2,11 @@ import { mkdir } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import type { PodVolume } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
-import { isWithin } from "../../io/mount/paths.ts";
+import { containsPath } from "../../io/mount/paths.ts";
 import { type ProjectedFile, writeAtomically } from "../atomic-writer.ts";
 import type { Mount, VolumePlugin, WrappedSource } from "../plugin.ts";
 import { giveToFsGroup } from "../ownership.ts";
-import { filesOf, type VolumeProjection } from "./payloads.ts";
+import { projectedFiles, type VolumeProjection } from "./payloads.ts";
 
 const DEFAULT_MODE = 0o644;
 const onDisk: WrappedSource = { emptyDir: {} };
@@ -21,9 +21,9 @@ function nestedMountPoints({ pod, name }: Mount): string[] {
         const top = resolve("/", own.mountPath);
         const inner = volumeMounts
           .map(({ mountPath }) => resolve("/", mountPath))
-          .filter((path) => path !== top && isWithin(top, path));
+          .filter((path) => path !== top && containsPath(top, path));
         return inner
-          .filter((path) => !inner.some((outer) => outer !== path && isWithin(outer, path)))
+          .filter((path) => !inner.some((outer) => outer !== path && containsPath(outer, path)))
           .map((path) => relative(top, path));
       }),
   );
@@ -47,7 +47,8 @@ function projectedFilesPlugin<Field extends "configMap" | "secret" | "downwardAP
       const context = { host, pod, defaultMode: source.defaultMode ?? DEFAULT_MODE };
       const payload = new Map<string, ProjectedFile>();
       for (const projection of projectionsOf(source)) {
-        for (const [path, file] of await filesOf(projection, context)) payload.set(path, file);
+        for (const [path, file] of await projectedFiles(projection, context))
+          payload.set(path, file);
       }
       await host.wrapper.setUp(backing, mount);
       await writeAtomically(dir, payload, {

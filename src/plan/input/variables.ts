@@ -9,14 +9,13 @@ import {
 } from "../../ecosystem/flux/post-build.ts";
 import {
   isStorageField,
-  type FieldSteps,
   madeUpValue,
   madeUpName,
   withoutCiphertext,
 } from "../../ecosystem/flux/made-up-values.ts";
 import { decode } from "../../model/decode/decode.ts";
 import { UsageError } from "../../model/errors.ts";
-import { isMap, valueAt } from "../../model/json.ts";
+import { type FieldSteps, isMap, valueAt } from "../../model/json.ts";
 import { type Key, keyOf } from "../../model/keys.ts";
 import { isNamespaced } from "../../model/kinds.ts";
 import { withMetadata } from "../../model/metadata.ts";

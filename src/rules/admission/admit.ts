@@ -20,7 +20,7 @@ import { defaultClassIn } from "../default-class.ts";
 import { isSame, own, withField, without } from "./fields.ts";
 import { dnsSubdomain } from "./formats.ts";
 import { checkMetadata, checkMetadataChange, generatedName, storedMetadata } from "./metadata.ts";
-import { Checks, joined, type Problem } from "./problem.ts";
+import { Checks, joinedMessages, type Problem } from "./problem.ts";
 import { strategyOf } from "./strategies.ts";
 import type { AdmissionContext, Dropped } from "./strategy.ts";
 
@@ -56,7 +56,7 @@ function qualified(word: string, kind: ModelledKind, { metadata }: KubeObject): 
 
 function forbidden(kind: ModelledKind, object: KubeObject, problems: Problem[]): Refused {
   const subject = qualified(kindInfo[kind].plural, kind, object);
-  return refused(`${subject} is forbidden: ${joined(problems)}`, problems);
+  return refused(`${subject} is forbidden: ${joinedMessages(problems)}`, problems);
 }
 
 /** A namespace that the input lacks exists, unless this very run has deleted it. */
@@ -144,7 +144,10 @@ function validateAndAdmit(
   const object = strategy.prepare?.(written, old, release) ?? written;
   const problems = validationProblems(kind, object, old, release);
   if (problems.length > 0) {
-    return refused(`${qualified(kind, kind, object)} is invalid: ${joined(problems)}`, problems);
+    return refused(
+      `${qualified(kind, kind, object)} is invalid: ${joinedMessages(problems)}`,
+      problems,
+    );
   }
   const warnings = [...new Set(strategy.warnings?.(object, old, release))];
   // Deployers send nothing for an object that has not changed, so no policy gets to see it.

@@ -10,8 +10,8 @@ import type { Event, LimitRange, Namespace, Node, ResourceQuota } from "../../mo
 import {
   canonicalQuantity,
   canonicalResources,
-  mapAt,
   mapField,
+  mapFieldAt,
   mapItems,
   nanosOf,
 } from "./fields.ts";
@@ -63,7 +63,7 @@ export const limitRangeStrategy: Strategy<LimitRange> = {
 };
 
 export const quotaStrategy: Strategy<ResourceQuota> = {
-  defaults: (quota) => mapAt(quota, ["spec", "hard"], canonicalResources),
+  defaults: (quota) => mapFieldAt(quota, ["spec", "hard"], canonicalResources),
   validate(check, { spec }) {
     for (const [name, amount] of Object.entries(spec?.hard ?? {})) {
       const path = `spec.hard[${name}]`;

@@ -17,8 +17,8 @@ import {
   canonicalQuantity,
   difference,
   isSame,
-  mapAt,
   mapField,
+  mapFieldAt,
   nanosOf,
   own,
   withDefaults,
@@ -183,7 +183,7 @@ function checkInlineSpec(check: Checks, spec: VolumeSpec): void {
 
 export const attachmentStrategy: Strategy<Attachment> = {
   defaults: (attachment) =>
-    mapAt(attachment, ["spec", "source", "inlineVolumeSpec"], normaliseVolumeSpec),
+    mapFieldAt(attachment, ["spec", "source", "inlineVolumeSpec"], normaliseVolumeSpec),
   initialStatus: () => ({ attached: false }),
   validate(check, { spec: { attacher, source, nodeName } }) {
     const { inlineVolumeSpec: inline, persistentVolumeName: name } = source;

@@ -60,13 +60,13 @@ export function mapField<T extends object, K extends keyof T & string>(
 }
 
 /** As `mapField`, for the field at the end of a path. */
-export function mapAt<T extends object, V>(
+export function mapFieldAt<T extends object, V>(
   object: T,
   [name = "", ...rest]: readonly string[],
   change: (value: V) => V,
 ): T {
   return mapField(object as Fields, name, (value) =>
-    rest.length > 0 ? mapAt(value, rest, change) : change(value as V),
+    rest.length > 0 ? mapFieldAt(value, rest, change) : change(value as V),
   ) as T;
 }
 
@@ -148,7 +148,11 @@ export function canonicalResources(list: Record<string, string>): Record<string,
 
 export function canonicalRequirements<T extends ResourceRequirements>(resources: T): T {
   const written = withoutEmpty(resources, "requests", "limits");
-  return mapAt(mapAt(written, ["requests"], canonicalResources), ["limits"], canonicalResources);
+  return mapFieldAt(
+    mapFieldAt(written, ["requests"], canonicalResources),
+    ["limits"],
+    canonicalResources,
+  );
 }
 
 interface Comparison {

@@ -11,8 +11,8 @@ import { droppedSources } from "./dropped-sources.ts";
 import {
   canonicalRequirements,
   difference,
-  mapAt,
   mapField,
+  mapFieldAt,
   mapItems,
   only,
   withField,
@@ -83,7 +83,7 @@ const gatedSources = [
 
 function withKnownTemplate(volume: PodVolume, release: Release): PodVolume {
   const path = ["ephemeral", "volumeClaimTemplate", "spec"];
-  return mapAt(volume, path, (spec: ClaimSpec) => withoutFutureFields(spec, release));
+  return mapFieldAt(volume, path, (spec: ClaimSpec) => withoutFutureFields(spec, release));
 }
 
 function usesRecursion(spec: PodSpec | undefined): boolean {

@@ -43,7 +43,7 @@ function shown(value: unknown): string {
 }
 
 /** Several messages as the server joins them. */
-export function joined(problems: readonly Problem[]): string {
+export function joinedMessages(problems: readonly Problem[]): string {
   const messages = [...new Set(problems.map((problem) => problem.message))];
   return messages.length > 1 ? `[${messages.join(", ")}]` : messages.join("");
 }

@@ -10,7 +10,7 @@ import type { LabelSelector, PodSpec, PodTemplate } from "../../model/objects.ts
 import { selects } from "../../model/selectors.ts";
 import { valueAt } from "../../model/json.ts";
 import { podSpecField } from "../workloads/template.ts";
-import { isSame, mapAt } from "./fields.ts";
+import { isSame, mapFieldAt } from "./fields.ts";
 import { checkAnnotations, checkLabels } from "./metadata.ts";
 import {
   checkPodSpec,
@@ -25,7 +25,7 @@ import { checkSelector } from "./selectors.ts";
 import type { Strategy } from "./strategy.ts";
 
 function mapPodSpec<T extends Workload>(workload: T, change: (spec: PodSpec) => PodSpec): T {
-  return mapAt(workload, podSpecPathOf(workload), change);
+  return mapFieldAt(workload, podSpecPathOf(workload), change);
 }
 
 function specOf(workload: Workload | undefined): PodSpec | undefined {

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ServeControllerOptions } from "./command.ts";
 import { addDaemonFlags } from "../shared/flags.ts";
-import { parseDuration, repeated } from "../../flag-values.ts";
+import { parseDuration, repeatable } from "../../flag-values.ts";
 
 const help = `
 Controllers:
@@ -27,7 +27,7 @@ export function addServeController(serve: Command): void {
     .option(
       "--driver <unix://socket>",
       "a CSI driver to do the sidecars' work for (repeatable)",
-      repeated,
+      repeatable,
     )
     .addOption(
       new Option(

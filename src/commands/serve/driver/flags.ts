@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ServeDriverOptions } from "./command.ts";
-import { repeated, choice } from "../../flag-values.ts";
+import { choice, repeatable } from "../../flag-values.ts";
 
 const help = `
 Examples:
@@ -26,7 +26,7 @@ export function addServeDriver(serve: Command): void {
     .option(
       "--kubelet-dir <dir>",
       "register with the kubelet on this host that has this --root-dir (repeatable)",
-      repeated,
+      repeatable,
     )
     .addOption(choice("--backing <kind>", backing, ["auto", "directory", "image"]))
     .addHelpText("after", help)

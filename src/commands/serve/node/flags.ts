@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ServeNodeOptions } from "./command.ts";
 import { addDaemonFlags } from "../shared/flags.ts";
-import { repeated } from "../../flag-values.ts";
+import { repeatable } from "../../flag-values.ts";
 
 const help = `
 Examples:
@@ -26,7 +26,7 @@ export function addServeNode(serve: Command): void {
     .option(
       "--driver <unix://socket>",
       "a CSI driver to register on the node (repeatable)",
-      repeated,
+      repeatable,
     );
   addDaemonFlags(command)
     .addHelpText("after", help)

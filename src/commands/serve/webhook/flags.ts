@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ServeWebhookOptions } from "./command.ts";
 import { addDaemonFlags, parseAddress } from "../shared/flags.ts";
-import { repeated } from "../../flag-values.ts";
+import { repeatable } from "../../flag-values.ts";
 
 const help = `
 /validate returns findings as warnings. /default-class gives a claim the class
@@ -25,8 +25,8 @@ export function addServeWebhook(serve: Command): void {
         .argParser(parseAddress)
         .default({ port: 8443 }, ":8443"),
     )
-    .option("--deny <codes>", "refuse a change that causes these findings (repeatable)", repeated)
-    .option("--ignore <codes>", "leave these findings out (repeatable)", repeated)
+    .option("--deny <codes>", "refuse a change that causes these findings (repeatable)", repeatable)
+    .option("--ignore <codes>", "leave these findings out (repeatable)", repeatable)
     .option("--max-body-size <quantity>", "the largest request that is read", "7Mi");
   addDaemonFlags(command)
     .addHelpText("after", help)

@@ -46,7 +46,7 @@ function moreFindingsLine(findings: readonly ReportedFinding[]): string[] {
 }
 
 /** `isProvisional` picks the findings that applying a missing object would fix. */
-export function warningsFor(
+export function admissionWarnings(
   findings: readonly ReportedFinding[],
   isProvisional: (finding: ReportedFinding) => boolean,
 ): string[] {

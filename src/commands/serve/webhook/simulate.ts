@@ -90,7 +90,7 @@ interface SimulationResult {
   onlyNew(findings: readonly ReportedFinding[]): Promise<readonly ReportedFinding[]>;
 }
 
-export async function simulate(
+export async function simulateRequest(
   change: RequestedChange,
   context: WebhookContext,
 ): Promise<SimulationResult> {

@@ -2,9 +2,9 @@ import { isCode, traitsOf } from "../../../findings/catalogue.ts";
 import type { ReportedFinding } from "../../../plan/report.ts";
 import { ignoredCodesOf, unknownCode } from "../../../plan/gate/ignore.ts";
 import { type RequestedChange, changeIn } from "./change.ts";
-import { simulate, NotCheckedError } from "./simulate.ts";
+import { NotCheckedError, simulateRequest } from "./simulate.ts";
 import type { AdmissionRequest, AdmissionDecision } from "./review.ts";
-import { denialOf, uncheckedWarning, warningsFor } from "./messages.ts";
+import { admissionWarnings, denialOf, uncheckedWarning } from "./messages.ts";
 import type { WebhookContext } from "./caches.ts";
 
 export interface FindingPolicy {
@@ -25,7 +25,7 @@ async function decide(
   context: WebhookContext,
   { deny, ignore }: FindingPolicy,
 ): Promise<AdmissionDecision> {
-  const result = await simulate(change, context);
+  const result = await simulateRequest(change, context);
   const ignored = new Set([...ignore, ...ignoredCodesOf(change.target)]);
   const findings = result.findings.filter(
     ({ code, severity }) => (severity !== "note" || deny.has(code)) && !ignored.has(code),
@@ -36,7 +36,7 @@ async function decide(
   const denied = await result.onlyNew(named);
   const warned = findings.filter((each) => !denied.includes(each));
   const denial = denied.length > 0 ? denialOf(denied, change) : undefined;
-  return { warnings: warningsFor(warned, isProvisional), denial };
+  return { warnings: admissionWarnings(warned, isProvisional), denial };
 }
 
 /** The findings that a request causes: as warnings, or as a denial if the policy names them. */

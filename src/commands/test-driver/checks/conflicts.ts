@@ -1,13 +1,13 @@
 // Calls that meet a volume which is already in some other use.
 import {
   type DriverCheck,
-  volumeWithData,
-  publishedVolume,
-  type Precondition,
-  node,
   nodeOffers,
+  nodeService,
+  type Precondition,
+  publishedVolume,
   requireData,
   snapshots,
+  volumeWithData,
 } from "../check.ts";
 import type { NodeVolume, NodePath } from "../node-volume.ts";
 import { attaching } from "../call-pairs.ts";
@@ -22,7 +22,7 @@ function otherCapability(
   return {
     name: `same-${name}-capability`,
     title: `the same ${name} path with an incompatible capability is refused`,
-    needs: [node, ...needs],
+    needs: [nodeService, ...needs],
     async run(test) {
       const onNode = await publishedVolume(test);
       const capability = otherAccessType(onNode.capability);
@@ -38,7 +38,7 @@ function otherCapability(
 const otherReadOnly: DriverCheck = {
   name: "same-target-read-only",
   title: "the same target path with another readonly is ALREADY_EXISTS",
-  needs: [node],
+  needs: [nodeService],
   async run(test) {
     const onNode = await publishedVolume(test);
     const call = onNode.target.make({ readOnly: true }, "read-only");
@@ -55,7 +55,7 @@ const secondTarget: DriverCheck = {
   name: "second-target",
   title: "two pods on one node share a volume",
   needs: [
-    node,
+    nodeService,
     ({ settings }) =>
       settings.accessMode === "ReadWriteOncePod" ? "the volume is for one pod" : undefined,
   ],

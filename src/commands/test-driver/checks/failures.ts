@@ -1,6 +1,6 @@
 // Node calls that fail, or were never made, and what the kubelet does next.
 import { open, rmdir } from "node:fs/promises";
-import { type DriverCheck, volumeWithData, node } from "../check.ts";
+import { type DriverCheck, nodeService, volumeWithData } from "../check.ts";
 import { dataFile } from "../content.ts";
 import { NodeVolume, type NodePath } from "../node-volume.ts";
 import { make, type NodeCallPair, nodeCallPairs, undo } from "../call-pairs.ts";
@@ -102,7 +102,7 @@ function busy(pair: NodeCallPair): DriverCheck {
 const deletedVolume: DriverCheck = {
   name: "undo-deleted-volume",
   title: "a volume that has been deleted can still be unpublished and unstaged",
-  needs: [node],
+  needs: [nodeService],
   async run(test) {
     const onNode = new NodeVolume((await volumeWithData(test)).volume);
     await test.expectOk(onNode.volume.creation.remove());

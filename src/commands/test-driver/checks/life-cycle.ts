@@ -3,14 +3,14 @@ import { randomBytes } from "node:crypto";
 import type { ContentSource } from "../../../csi/csi.ts";
 import {
   type DriverCheck,
-  volumeWithData,
-  publishedVolume,
-  type Precondition,
-  node,
   nodeOffers,
+  nodeService,
   offers,
+  type Precondition,
+  publishedVolume,
   requireData,
   snapshots,
+  volumeWithData,
 } from "../check.ts";
 import { CONTENT_BYTES, writeContent } from "../content.ts";
 import { creating, cycle } from "../call-pairs.ts";
@@ -29,14 +29,14 @@ export const provision: DriverCheck = {
 export const mount: DriverCheck = {
   name: "mount",
   title: "data outlives unpublishing, unstaging and detaching",
-  needs: [node],
+  needs: [nodeService],
   run: async (test) => requireData(await volumeWithData(test), "once the volume is mounted again"),
 };
 
 const readOnly: DriverCheck = {
   name: "read-only",
   title: "a volume that is published read-only cannot be changed",
-  needs: [node],
+  needs: [nodeService],
   async run(test) {
     const onNode = await publishedVolume(test);
     await onNode.undo(onNode.target);
@@ -52,7 +52,7 @@ const readOnly: DriverCheck = {
 const stats: DriverCheck = {
   name: "stats",
   title: "a published volume reports its size",
-  needs: [node, nodeOffers("GET_VOLUME_STATS")],
+  needs: [nodeService, nodeOffers("GET_VOLUME_STATS")],
   async run(test) {
     const onNode = await publishedVolume(test);
     const { bytes } = await test.expectOk({

@@ -1,11 +1,11 @@
 import {
   type DriverCheck,
-  volumeWithData,
-  publishedVolume,
-  type Precondition,
-  node,
+  nodeService,
   offers,
+  type Precondition,
+  publishedVolume,
   snapshots,
+  volumeWithData,
 } from "../check.ts";
 import { fileSystemBytes, ownFileSystemBytes, hasAtLeast } from "../content.ts";
 import { NodeVolume } from "../node-volume.ts";
@@ -76,7 +76,7 @@ const expands: Precondition = (driver) =>
 const expand: DriverCheck = {
   name: "expand",
   title: "a volume grows and keeps its data",
-  needs: [node, expands],
+  needs: [nodeService, expands],
   async run(test) {
     const { driver } = test;
     const onNode = await publishedVolume(test);
@@ -120,7 +120,7 @@ const expandReached: DriverCheck = {
 const restoreLarger: DriverCheck = {
   name: "restore-larger",
   title: "a snapshot restored into a larger volume has the data and the full size",
-  needs: [node, snapshots],
+  needs: [nodeService, snapshots],
   async run(test) {
     const original = await publishedVolume(test);
     const hasGrown = await growthCheckOf(original);

@@ -184,22 +184,13 @@ describe("an ApplicationSet", () => {
   const list = (...names) => ({ list: { elements: names.map((name) => ({ name })) } });
   const git = (items) => ({ git: { repoURL: URL, revision: "HEAD", ...items } });
   const folders = git({ directories: [{ path: "apps/*" }] });
-  const byName = (generator, spec = {}) => ({
-    "set.yaml": applicationSet(
-      [generator],
-      "{{name}}",
-      applicationSpec({ path: "apps/{{ name }}" }),
-      spec,
-    ),
-  });
-  const byPath = (generator, spec = {}) => ({
-    "set.yaml": applicationSet(
-      [generator],
-      "{{path.basename}}",
-      applicationSpec({ path: "{{path}}" }),
-      spec,
-    ),
-  });
+  const by =
+    (name, path) =>
+    (generator, spec = {}) => ({
+      "set.yaml": applicationSet([generator], name, applicationSpec({ path }), spec),
+    });
+  const byName = by("{{name}}", "apps/{{ name }}");
+  const byPath = by("{{path.basename}}", "{{path}}");
   const dropBlog = { "apps/blog/data.yaml": null };
   const preserving = { syncPolicy: { preserveResourcesOnDeletion: true } };
 

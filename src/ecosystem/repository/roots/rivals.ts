@@ -8,7 +8,7 @@ import { type App, appKindOf } from "../app.ts";
 import { scalarsOf } from "../fields.ts";
 import { joined } from "../paths.ts";
 import type { Deployed } from "../walk.ts";
-import { type EntryPoint, folderOf, type Root, type RootPair } from "./roots.ts";
+import { type EntryPoint, folderOfEntry, type Root, type RootPair } from "./roots.ts";
 
 const entryOf = (app: App): App => (app.parent ? entryOf(app.parent) : app);
 
@@ -76,7 +76,9 @@ export function splitRoots([head, base]: RootPair, ids: readonly string[]): Root
     ids.includes(fileKey(path)),
   );
   const nameOf =
-    new Set(rivals.map(folderOf)).size > 1 ? folderOf : ({ path }: EntryPoint): string => path;
+    new Set(rivals.map(folderOfEntry)).size > 1
+      ? folderOfEntry
+      : ({ path }: EntryPoint): string => path;
   const names = [...new Set(rivals.map(nameOf))].sort();
   const part = ({ entries }: Root, name: string): Root => ({
     name,

@@ -25,13 +25,13 @@ export interface Root {
 
 export type RootPair = readonly [head: Root, base: Root];
 
-export function folderOf({ kind, path }: EntryPoint): string {
+export function folderOfEntry({ kind, path }: EntryPoint): string {
   return kind === "file" ? dirname(path) : path;
 }
 
 /** `clusters/prod` for anything below it. */
 function clusterFolderOf(entry: EntryPoint): string | undefined {
-  return upFrom(folderOf(entry)).findLast((each) =>
+  return upFrom(folderOfEntry(entry)).findLast((each) =>
     /^(clusters?|envs?|environments?)$/.test(basename(dirname(each))),
   );
 }
@@ -62,7 +62,10 @@ async function looseManifests(
 /** The manifests beside an entry's files, or in its cluster's folder, which are applied with them. */
 function neighboursOf(chosen: readonly Candidate[], own: Survey): Promise<EntryPoint[]> {
   const files = chosen.filter(({ kind }) => kind === "file");
-  const [folders, clusters] = [new Set(files.map(folderOf)), new Set(files.map(clusterFolderOf))];
+  const [folders, clusters] = [
+    new Set(files.map(folderOfEntry)),
+    new Set(files.map(clusterFolderOf)),
+  ];
   return looseManifests(
     own,
     (path) => folders.has(dirname(path)) || upFrom(path).some((each) => clusters.has(each)),
@@ -116,7 +119,7 @@ function entriesAmong(
     (isArchived(path) ||
       (deploys.length > 0 && deploys.every((each) => !written.tree.kindOf(each.path))));
   const deployers = free.filter((each) => holdsDeployer(each) && !isStale(each));
-  const placeOf = (each: Candidate): string => clusterFolderOf(each) ?? folderOf(each);
+  const placeOf = (each: Candidate): string => clusterFolderOf(each) ?? folderOfEntry(each);
   const places = new Set(deployers.map(placeOf));
   // Any other HelmRelease that no Kustomization deploys is switched off.
   const isApplied = (each: Candidate): boolean =>

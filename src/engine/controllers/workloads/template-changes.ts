@@ -1,6 +1,6 @@
 // Tells whether a workload's template has changed, and which pods come from an earlier one.
-import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { sha256 } from "../../../model/digest.ts";
 import { type Fields, sortedEntries } from "../../../model/json.ts";
 import { is, type Workload } from "../../../model/kinds.ts";
 import { memoised } from "../../../model/memoised.ts";
@@ -46,7 +46,7 @@ function mountFacts(container: Container): unknown {
 const fingerprints = new WeakMap<Workload["spec"], string>();
 
 function hashOf(facts: unknown): string {
-  return hash("sha256", JSON.stringify(canonical(facts) ?? "")).slice(0, 10);
+  return sha256(JSON.stringify(canonical(facts) ?? "")).slice(0, 10);
 }
 
 /** Changes with a template's images, volumes or placement. State directories hold it, so its facts are fixed. */

@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../../../model/digest.ts";
 import { siblingId, idOf, type Key, keyOf, splitKey } from "../../../model/keys.ts";
 import type { Kinds, WorkloadKind, Workload } from "../../../model/kinds.ts";
 import { isDeleting } from "../../../model/metadata.ts";
@@ -84,7 +84,7 @@ export function workloadController<K extends WorkloadKind>(
   }
 
   function generateName(workload: Workload, prefix: string): string {
-    const suffix = hash("sha256", `${keyOf(workload)} ${serial++}`).slice(0, 5);
+    const suffix = sha256(`${keyOf(workload)} ${serial++}`).slice(0, 5);
     const name = `${prefix.slice(0, 57)}-${suffix}`;
     return store.get("Pod", siblingId(workload, name)) ? generateName(workload, prefix) : name;
   }

@@ -5,7 +5,7 @@ import type { RemoteRef } from "../../../model/renderer.ts";
 import { RenderError } from "../failure.ts";
 import { Git, gitProgram, isRefName } from "../git.ts";
 import { type Limits, MIB } from "../limits.ts";
-import { envWithout, quoted, run } from "../program.ts";
+import { briefMessage, envWithout, run } from "../program.ts";
 import { shown, urlOf } from "./http.ts";
 import { bestVersion } from "./versions.ts";
 
@@ -25,7 +25,7 @@ function whyNotFetched(stderr: string, { sizeBytes }: Limits): string {
     return "it needs credentials, and Stowage sends none";
   if (stderr.includes("invalid index-pack output"))
     return `it is damaged, or larger than ${sizeBytes / MIB} MiB`;
-  return quoted(stderr);
+  return briefMessage(stderr);
 }
 
 /** Gives the repository that now has the commit as FETCH_HEAD. */

@@ -4,7 +4,7 @@ import type { ChartRequest } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { readHelmOutput, type TemplatedObject } from "../../manifests/helm-output.ts";
 import { failureOf, RenderError } from "../failure.ts";
-import { quoted } from "../program.ts";
+import { briefMessage } from "../program.ts";
 import type { Tools } from "../tools.ts";
 import { type File, fileOf, pathFrom } from "../tree.ts";
 import { type Chart, layOut } from "./chart-files.ts";
@@ -43,7 +43,7 @@ function explain(stderr: string, { values, set = [] }: ChartRequest): string {
   const bare = given
     .sort((a, b) => b.length - a.length)
     .reduce((rest, value) => rest.split(value).reduce(joinHiding(value)), message);
-  return `helm failed: ${quoted(bare)}`;
+  return `helm failed: ${briefMessage(bare)}`;
 }
 
 /** A value such as the chart's name is also part of paths and fields, which stay. */
@@ -166,7 +166,7 @@ export function evaluateTemplates(
     ["chart/templates/results.yaml", fileOf(EVALUATOR)],
   ]);
   const explain = (stderr: string): string =>
-    `a Go template failed: ${quoted(stderr.replace(/^[^]*error calling tpl:|Use --debug flag.*/g, ""))}`;
+    `a Go template failed: ${briefMessage(stderr.replace(/^[^]*error calling tpl:|Use --debug flag.*/g, ""))}`;
   const args = ["templates", "./chart"];
   return tools.output({ tool: "helm", args, files, explain, parse: parseResults });
 }

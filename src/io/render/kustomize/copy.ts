@@ -26,7 +26,7 @@ import {
   type Tree,
 } from "../tree.ts";
 import {
-  isInline,
+  isWrittenInPlace,
   kustomizationShape,
   pluginShape,
   type Reference,
@@ -271,7 +271,7 @@ export class KustomizationCopy {
       const [, key = posix.basename(text), path = text] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
       return `${key}=${await this.#copy(path, folder, source)}`;
     }
-    return reference === "file-or-patch" && isInline(text)
+    return reference === "file-or-patch" && isWrittenInPlace(text)
       ? this.#add(folder, fileOf(text), { name: "a patch", source })
       : this.#copy(text, folder, source);
   }
@@ -307,7 +307,7 @@ export class KustomizationCopy {
     const items = await rewritten(configurations, pluginShape, (text, reference) =>
       this.#reference(text, reference, folder, source),
     );
-    const name = isInline(entry) ? "a plugin's configuration" : entry;
+    const name = isWrittenInPlace(entry) ? "a plugin's configuration" : entry;
     return this.#add(folder, jsonFile({ apiVersion: "v1", kind: "List", items }), { name, source });
   }
 }

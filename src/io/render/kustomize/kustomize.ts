@@ -11,7 +11,7 @@ import { readString } from "../../manifests/read.ts";
 import { digestOf } from "../../../model/digest.ts";
 import { failureOf, RenderError } from "../failure.ts";
 import { textOf } from "../fields.ts";
-import { quoted } from "../program.ts";
+import { briefMessage } from "../program.ts";
 import { hashOfFiles, type Tools } from "../tools.ts";
 import { parsedIfValid } from "../tree.ts";
 import { COPY_NAME, type Original, type Fetchers, KustomizationCopy } from "./copy.ts";
@@ -36,7 +36,7 @@ function explain(stderr: string, copy: KustomizationCopy): string {
     .replace(/^accumulation err='([^]*?)': (?:must build at directory|evalsymlink)[^]*/, "$1")
     .replace(/(?:\{"|map\[|map\[string\]|\bapiVersion: |\n(?! {2}line ))[^]*/, "")
     .replace(COPY_NAME, (whole, name) => copy.originals.get(name)?.name ?? whole);
-  return `kustomize failed: ${quoted(message)}`;
+  return `kustomize failed: ${briefMessage(message)}`;
 }
 
 /** A file may hold several objects of a kind, and a prefix or a suffix may have been added to the name. */

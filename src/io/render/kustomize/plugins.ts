@@ -5,7 +5,7 @@ import { TextFile } from "../../manifests/locate.ts";
 import { RenderError } from "../failure.ts";
 import { mapIn, textOf } from "../fields.ts";
 import { childOf, type TreeLocation, parsedDocuments } from "../tree.ts";
-import { fieldLike, isInline } from "./references.ts";
+import { fieldLike, isWrittenInPlace } from "./references.ts";
 
 const MAX_ENTRIES = 1000;
 
@@ -46,13 +46,13 @@ export async function pluginConfigurations(
         `it has more than ${MAX_ENTRIES} plugins, or a loop of them`,
       );
     const { text, from } = next;
-    const place = isInline(text) ? undefined : await open(text, from);
+    const place = isWrittenInPlace(text) ? undefined : await open(text, from);
     if (place?.tree.kindOf(place.path) === "folder") {
       for (const each of (await entriesOf(place)).reverse())
         pending.push({ text: each, from: place });
       continue;
     }
-    const file = isInline(text)
+    const file = isWrittenInPlace(text)
       ? new TextFile("a plugin's configuration", text)
       : await place?.tree.textFile(place.path);
     for (const { value } of file ? parsedDocuments(file) : []) configurations.push(builtIn(value));

@@ -76,7 +76,7 @@ export function withKnownFields(kustomization: Fields): Fields {
 }
 
 /** Whether a patch or a configuration is written in place of a path. */
-export function isInline(text: string): boolean {
+export function isWrittenInPlace(text: string): boolean {
   return /\n|^\s*\{/.test(text);
 }
 

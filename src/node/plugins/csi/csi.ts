@@ -12,7 +12,7 @@ import {
 import { VolumeError } from "../../errors.ts";
 import type { KubeletHost, Place, PodSteps, VolumePlugin } from "../../plugin.ts";
 import { giveToFsGroup, withFirstUse } from "../../ownership.ts";
-import { isBlock, sourcesOf } from "../../spec.ts";
+import { isBlock, volumeSourcesOf } from "../../spec.ts";
 import { csiDevices, deviceOf, STAGES } from "./devices.ts";
 import { blockDeviceDir, blockPaths, CSI_PLUGIN, layoutOf } from "./layout.ts";
 import { callRecorded, readRecord, removeRecord } from "./record.ts";
@@ -20,9 +20,9 @@ import {
   capabilityOf,
   type CsiMount,
   csiMountOf,
+  nodeSecretsOf,
   publishRequest,
   recordOf,
-  secretsOf,
 } from "./requests.ts";
 
 function targetOf(place: Place): string {
@@ -89,12 +89,13 @@ const block: PodSteps = {
 
 export const csiPlugin: VolumePlugin = {
   name: CSI_PLUGIN,
-  supports: (spec) => sourcesOf(spec).csi !== undefined,
+  supports: (spec) => volumeSourcesOf(spec).csi !== undefined,
   devices: csiDevices,
   block,
 
   needsRemount: (host, spec) =>
-    host.storage.csiDriver(sourcesOf(spec).csi?.driver ?? "")?.spec.requiresRepublish ?? false,
+    host.storage.csiDriver(volumeSourcesOf(spec).csi?.driver ?? "")?.spec.requiresRepublish ??
+    false,
 
   needsAttach(host, spec) {
     const source = spec.persistent?.spec.csi;
@@ -139,7 +140,7 @@ export const csiPlugin: VolumePlugin = {
       ...(capabilities.has(STAGES) && { stagingPath }),
       requiredBytes,
       capability: capabilityOf(mount),
-      secrets: await secretsOf(host, source.nodeExpandSecretRef),
+      secrets: await nodeSecretsOf(host, source.nodeExpandSecretRef),
     });
   },
 };

@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { basename, dirname, join } from "node:path";
+import { sha256 } from "../../../model/digest.ts";
 import type { CsiSource } from "../../../model/objects.ts";
 import { escapeName } from "../../directories.ts";
 import { namesIn } from "../../files.ts";
@@ -21,7 +21,7 @@ export function mountDeviceDir(
   host: KubeletHost,
   { driver, volumeHandle }: Pick<CsiSource, "driver" | "volumeHandle">,
 ): string {
-  return join(host.dirs.plugin(CSI_PLUGIN), escapeName(driver), hash("sha256", volumeHandle));
+  return join(host.dirs.plugin(CSI_PLUGIN), escapeName(driver), sha256(volumeHandle));
 }
 
 export function blockDeviceDir(host: KubeletHost, name: string): string {

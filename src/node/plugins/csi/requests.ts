@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../../../model/digest.ts";
 import type { CsiSource, Labels, Pod, SecretReference } from "../../../model/objects.ts";
 import { accessModeFor, capabilityFor } from "../../../csi/capability.ts";
 import type { VolumeCapability } from "../../../csi/csi.ts";
@@ -10,7 +10,7 @@ import { VolumeError } from "../../errors.ts";
 import type { KubeletHost, Mount } from "../../plugin.ts";
 import { serviceAccountOf } from "../../pod-fields.ts";
 import { DEFAULT_TOKEN_SECONDS, secretIn } from "../../ports.ts";
-import { isBlock, mountOptionsOf } from "../../spec.ts";
+import { isBlock, mountOptionsOfSpec } from "../../spec.ts";
 import type { VolData } from "./record.ts";
 
 const PREFIX = "csi.storage.k8s.io/";
@@ -29,7 +29,7 @@ function sourceOf({ spec, pod }: Mount): CsiSource {
   const { nodePublishSecretRef: secret, ...source } = spec.inline.csi;
   return {
     ...source,
-    volumeHandle: `csi-${hash("sha256", `${pod.metadata.uid}${spec.name}`)}`,
+    volumeHandle: `csi-${sha256(`${pod.metadata.uid}${spec.name}`)}`,
     nodePublishSecretRef: secret && { name: secret.name, namespace: pod.metadata.namespace },
   };
 }
@@ -63,7 +63,7 @@ export function recordOf(mount: CsiMount): VolData {
 /** The kubelet uses the first of a volume's access modes. */
 export function capabilityOf({ spec, pod, source, capabilities }: CsiMount): VolumeCapability {
   const { accessModes: [mode = "ReadWriteOnce"] = [], volumeMode } = spec.persistent?.spec ?? {};
-  const usage = { volumeMode, fsType: source.fsType, mountOptions: mountOptionsOf(spec) };
+  const usage = { volumeMode, fsType: source.fsType, mountOptions: mountOptionsOfSpec(spec) };
   const capability = capabilityFor(accessModeFor(mode, capabilities), usage);
   const fsGroup = pod.spec.securityContext?.fsGroup;
   if (!capability.mount || fsGroup === undefined || !capabilities.has("VOLUME_MOUNT_GROUP")) {
@@ -72,7 +72,7 @@ export function capabilityOf({ spec, pod, source, capabilities }: CsiMount): Vol
   return { ...capability, mount: { ...capability.mount, mountGroup: String(fsGroup) } };
 }
 
-export async function secretsOf(host: KubeletHost, ref?: SecretReference): Promise<Labels> {
+export async function nodeSecretsOf(host: KubeletHost, ref?: SecretReference): Promise<Labels> {
   return ref ? secretIn(host.data, ref, (message) => new VolumeError(message)) : {};
 }
 
@@ -94,7 +94,7 @@ function sharedFields(mount: CsiMount): Omit<NodeStageRequest, "stagingPath"> {
 }
 
 export async function stageRequest(mount: CsiMount, path: string): Promise<NodeStageRequest> {
-  const secrets = await secretsOf(mount.host, mount.source.nodeStageSecretRef);
+  const secrets = await nodeSecretsOf(mount.host, mount.source.nodeStageSecretRef);
   return { ...sharedFields(mount), stagingPath: path, secrets };
 }
 
@@ -138,6 +138,9 @@ export async function publishRequest(
       ...(driver.podInfoOnMount && podInfo(pod, !spec.persistent)),
       ...(!inSecrets && tokens),
     },
-    secrets: { ...(await secretsOf(host, source.nodePublishSecretRef)), ...(inSecrets && tokens) },
+    secrets: {
+      ...(await nodeSecretsOf(host, source.nodePublishSecretRef)),
+      ...(inSecrets && tokens),
+    },
   };
 }
