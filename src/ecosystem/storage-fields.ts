@@ -1,20 +1,15 @@
 /** Tells by their shape which fields of an unknown resource may define storage. */
 import { type Fields, isMap } from "../model/json.ts";
-import { groupOf, type TypeMeta } from "../model/kinds.ts";
 import type { RawObject } from "../model/objects.ts";
-import { listed } from "../model/text.ts";
-
-/** A field that has a plain value. */
-export interface Leaf {
-  /** As `Source.locate` takes it. */
-  readonly field: string;
-  readonly value: unknown;
-}
-
-/** By path. An item of a list goes by its name, if it has one, so that its position does not matter. */
-export type Leaves = ReadonlyMap<string, Leaf>;
-
-export const NO_FIELDS: Leaves = new Map();
+import {
+  childrenOf,
+  type Leaves,
+  leavesOf,
+  NO_FIELDS,
+  type Place,
+  rootOf,
+} from "./resource-fields.ts";
+import { isStorageItself } from "./storage-kinds.ts";
 
 // The patterns below match a field's name in lower-case words: `volume claim templates`.
 
@@ -31,58 +26,11 @@ const notStorageWords = /^(empty dir|ephemeral storage|memory|config map|secret|
 /** In a resource that has storage, it decides how many claims there are, their names, or whether they stay. */
 const decidingWords =
   /(^| )(replicas?( count)?|instances|members|shards|size|count|(full)?name override|(deletion|termination|retention|cleanup) policy)$/;
-/** A resource of such a kind is itself storage. */
-const storageKinds =
-  /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
-/** In a chart's values or a manifest that a resource holds as text. */
-const storageLine = /^ *(persistence|storageClass\w*|volumeClaim\w*|accessModes):/m;
+/** A key in a chart's values or a manifest that a resource holds as text. */
+const claimKeyInText = /^ *(persistence|storageClass\w*|volumeClaim\w*|accessModes):/m;
 /** Of a whole manifest inside a resource. */
 const embeddedKinds = /^(PersistentVolume(Claim)?|Namespace)$/;
-/**
- * Deleting a resource of such a kind may delete a namespace, disks or snapshots, though no field says so.
- *
- * Source: a Project is its namespace in openshift/openshift-apiserver@22fc063
- * pkg/project/apiserver/registry/project/proxy/proxy.go (Delete), and a Tenant owns its namespaces in
- * projectcapsule/capsule@1cc70ee internal/controllers/tenant/namespaces.go (collectNamespaces)
- */
-const holderKinds =
-  /(Snapshot(Content)?|VolumeGroup|CephCluster)\.|^(Project\.project\.openshift\.io|SubnamespaceAnchor\.hnc\.x-k8s\.io|Tenant\.capsule\.clastix\.io)$/;
-const databases =
-  /^(percona(server)?)?(postgres(ql)?|pg|mysql|innodb|xtradb|mariadb|mongo(db)?|cassandra|k8ssandra|scylla|clickhouse|cockroachdb|crdb|tidb|couchbase|opensearch|etcd|zookeeper)$/i;
-const serverSuffix = /(Cluster|Community|Server|Instance|Installation|Datacenter|ReplicaSet)$/;
 const sizeWithUnit = /^\d+(\.\d+)? ?[MGTP]i?B?$/;
-
-function wordsOf(name: string): string {
-  return name
-    .replace(/([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, "$1$3 $2$4")
-    .replace(/[-_.]/g, " ")
-    .toLowerCase();
-}
-
-interface Place {
-  readonly path: string;
-  readonly field: string;
-  /** The name of the field, or of the list that it is an item of. */
-  readonly words: string;
-  readonly value: unknown;
-}
-
-function childrenOf({ path, field, words, value }: Place): Place[] {
-  if (Array.isArray(value)) {
-    const names = value.map((item) => (isMap(item) ? (item.mountPath ?? item.name) : undefined));
-    const isNamed = new Set(names.filter((name) => typeof name === "string")).size === value.length;
-    return value.map((item, at) => ({
-      path: `${path}[${isNamed ? (names[at] as string) : at}]`,
-      field: `${field}[${at}]`,
-      words,
-      value: item,
-    }));
-  }
-  return Object.entries(isMap(value) ? value : {}).map(([name, inner]) => {
-    const step = /[.[\]]/.test(name) ? `[${name}]` : `${path && "."}${name}`;
-    return { path: path + step, field: field + step, words: wordsOf(name), value: inner };
-  });
-}
 
 /** The places at or below this one that match, but none below a match or below what is switched off. */
 function find(place: Place, matches: (place: Place) => boolean): Place[] {
@@ -90,24 +38,6 @@ function find(place: Place, matches: (place: Place) => boolean): Place[] {
   const isOff = value === null || (isMap(value) && value.enabled === false);
   if (isOff || notStorageWords.test(words)) return [];
   return matches(place) ? [place] : childrenOf(place).flatMap((each) => find(each, matches));
-}
-
-function leavesOf(places: readonly Place[]): Leaves {
-  const leaves = new Map<string, Leaf>();
-  const add = (place: Place): void => {
-    // A claim template's labels change with every release of a chart.
-    if (place.words === "labels") return;
-    const children = childrenOf(place);
-    if (children.length === 0) leaves.set(place.path, place);
-    children.forEach(add);
-  };
-  places.forEach(add);
-  return leaves;
-}
-
-function rootOf(object: RawObject): Place {
-  const { apiVersion: _version, kind: _kind, metadata: _meta, status: _status, ...value } = object;
-  return { path: "", field: "", words: "", value };
 }
 
 function namesClaim({ words, value }: Place): boolean {
@@ -127,7 +57,8 @@ function isDiskSetting(place: Place): boolean {
 function isStorage(place: Place): boolean {
   const { words, value } = place;
   if (namesClaim(place)) return true;
-  if (typeof value === "string" && /^(values|manifest)/.test(words)) return storageLine.test(value);
+  if (typeof value === "string" && /^(values|manifest)/.test(words))
+    return claimKeyInText.test(value);
   if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
   if (isMap(value) && embeddedKinds.test(String(value.kind)) && (value.spec ?? value.metadata))
     return true;
@@ -177,25 +108,6 @@ function argumentsOn(mounts: readonly Place[], root: Place): Place[] {
 function isDataVariable({ words, value }: Place): boolean {
   if (words !== "env" || !isMap(value)) return false;
   return /data/i.test(String(value.name)) && String(value.value).startsWith("/");
-}
-
-/** Whether a resource is itself a disk or a pool of them, whatever claims there are. */
-export function isStorageItself({ kind }: TypeMeta): boolean {
-  return storageKinds.test(kind);
-}
-
-export function isStorageHolder({ apiVersion, kind }: TypeMeta): boolean {
-  return holderKinds.test(`${kind}.${groupOf(apiVersion)}`);
-}
-
-/** Whether the kind is a database's server, whose operator may give it claims that no field asks for. */
-export function isDatabase({ apiVersion, kind }: TypeMeta): boolean {
-  const product = kind.replace(serverSuffix, "");
-  return product
-    ? databases.test(product)
-    : groupOf(apiVersion)
-        .split(".")
-        .some((each) => databases.test(each));
 }
 
 function storageIn(object: RawObject, root: Place): Place[] {
@@ -266,38 +178,4 @@ export function changedSubPaths(before: RawObject, after: RawObject): string[] {
   return mountsIn(rootOf(after))
     .filter((each) => subPathOf(each) !== earlier.get(each.path))
     .map(({ field }) => field);
-}
-
-function placesAt(object: RawObject, matches: (field: string) => boolean): Place[] {
-  const below = (place: Place): Place[] =>
-    childrenOf(place).flatMap((each) => (matches(each.field) ? [each] : below(each)));
-  return below(rootOf(object));
-}
-
-/** The fields whose whole name, such as `spec.valuesFrom[0]`, matches. */
-export function fieldsAt(object: RawObject, names: RegExp): Leaf[] {
-  return placesAt(object, (field) => names.test(field));
-}
-
-/** The named fields of an object's spec, whole. */
-export function specFields(object: RawObject, names: RegExp): Leaves {
-  const matches = (field: string): boolean =>
-    field.startsWith("spec.") && names.test(field.slice("spec.".length));
-  return leavesOf(placesAt(object, matches));
-}
-
-/** `spec.storage.size and spec.replicas`, without the details of a list's item. */
-export function fieldList(fields: readonly string[]): string {
-  return listed([...new Set(fields.map((field) => field.replace(/(\[\d+\]).*/, "$1")))]);
-}
-
-/** The fields that differ: those of `after` first. */
-export function changedFields(before: Leaves, after: Leaves): string[] {
-  const differing = (one: Leaves, other: Leaves): string[] =>
-    [...one]
-      .filter(
-        ([path, { value }]) => JSON.stringify(other.get(path)?.value) !== JSON.stringify(value),
-      )
-      .map(([, { field }]) => field);
-  return [...new Set([...differing(after, before), ...differing(before, after)])];
 }

@@ -4,7 +4,10 @@ import type { RawObject } from "../model/objects.ts";
 
 /** Groups whose resources route traffic, watch, scale, make nodes, or hand out certificates and secrets. */
 const unrelatedGroups =
-  /(^|\.)(k8s\.io|cert-manager\.io|istio\.io|traefik\.(io|containo\.us)|linkerd\.io|cilium\.io|projectcalico\.org|projectcontour\.io|konghq\.com|external-secrets\.io|bitnami\.com|keda\.sh|karpenter\.(sh|k8s\.aws|azure\.com)|cluster\.x-k8s\.io|kyverno\.io|gatekeeper\.sh|(route|security)\.openshift\.io|secrets-store\.csi\.x-k8s\.io)$/;
+  /(^|\.)(cert-manager\.io|istio\.io|traefik\.(io|containo\.us)|linkerd\.io|cilium\.io|projectcalico\.org|projectcontour\.io|konghq\.com|external-secrets\.io|bitnami\.com|keda\.sh|karpenter\.(sh|k8s\.aws|azure\.com)|cluster\.x-k8s\.io|kyverno\.io|gatekeeper\.sh|(route|security)\.openshift\.io|secrets-store\.csi\.x-k8s\.io)$/;
+/** Kubernetes' own. Some operators have a group under k8s.io too, such as Spark's. */
+const builtInGroups =
+  /(^|\.)(admissionregistration|apiextensions|apiregistration|apiserver|app|authentication|authorization|autoscaling|certificates|coordination|discovery|events|externaldns|metrics|migration|networking|node|resource|scheduling|storage|storagemigration)\.k8s\.io$/;
 const unrelatedKinds: ReadonlySet<string> = new Set([
   "ServiceMonitor",
   "PodMonitor",
@@ -27,5 +30,7 @@ export function mayManageStorage(object: RawObject): boolean {
   const group = groupOf(object.apiVersion);
   if (!group.includes(".")) return !unrelatedBuiltInKinds.test(object.kind);
   if (relatedKinds.test(object.kind)) return true;
-  return !unrelatedGroups.test(group) && !unrelatedKinds.has(object.kind);
+  return (
+    !builtInGroups.test(group) && !unrelatedGroups.test(group) && !unrelatedKinds.has(object.kind)
+  );
 }

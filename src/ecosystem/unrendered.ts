@@ -3,7 +3,7 @@ import { type Fields, isMap, valueAt } from "../model/json.ts";
 import { idFor, type Key, keyPrefix } from "../model/keys.ts";
 import { groupOf, kindOf } from "../model/kinds.ts";
 import type { RawObject } from "../model/objects.ts";
-import { changedFields, fieldsAt, type Leaves, NO_FIELDS, specFields } from "./storage-fields.ts";
+import { changedFields, fieldsAt, type Leaves, NO_FIELDS, specFields } from "./resource-fields.ts";
 
 /** The fields of the spec that decide what is rendered, by kind and group. */
 const sourceFields: Readonly<Record<string, RegExp>> = {
@@ -19,6 +19,9 @@ const sourceFields: Readonly<Record<string, RegExp>> = {
   "HelmChart.helm.cattle.io": /^(chart(Content)?|version|repo|set|values\w*|targetNamespace)$/,
   "HelmChartConfig.helm.cattle.io": /^values\w*$/,
   "GitRepo.fleet.cattle.io": /^(repo|branch|revision|paths|targetNamespace|targets)$/,
+  // Source: open-cluster-management-io/multicloud-operators-subscription@dae5613 pkg/apis/apps/v1/subscription_types.go
+  "Subscription.apps.open-cluster-management.io":
+    /^(channel|name|packageFilter|packageOverrides|placement|overrides)$/,
   "App.kappctrl.k14s.io": /^(fetch|template)$/,
   "PackageInstall.packaging.carvel.dev": /^(packageRef|values)$/,
 };

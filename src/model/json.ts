@@ -7,6 +7,11 @@ export function isMap(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** The maps among the items of a list. None for any other value. */
+export function mapsIn(list: unknown): Fields[] {
+  return Array.isArray(list) ? list.filter(isMap) : [];
+}
+
 export function valueAt(value: unknown, path: readonly string[]): unknown {
   return path.reduce((each, key) => (each as Fields | undefined)?.[key], value);
 }

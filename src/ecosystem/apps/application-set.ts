@@ -6,7 +6,7 @@
  * RenderTemplateParams in applicationset/utils/utils.go, and applicationset/generators/list.go
  */
 import { isDeepStrictEqual } from "node:util";
-import { type Fields, isMap, valueAt } from "../../model/json.ts";
+import { type Fields, isMap, mapsIn, valueAt } from "../../model/json.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { selector } from "../operators/fields.ts";
 import { application, applicationSpec, RESOURCES_FINALIZER } from "./application.ts";
@@ -48,8 +48,6 @@ export type ApplicationSet = WithFields<typeof fields> & {
 /** `{{name}}`, or Go's `{{ .name }}`. */
 const PARAMETER = /\{\{-?\s*\.?([\w.-]*\w)\s*-?\}\}/g;
 
-const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isMap) : []);
-
 /** Elements may hold anything, so only the parameters that the kept fields use are kept. */
 function cutElement(element: Fields, parameters: readonly string[]): Element {
   const values = parameters.map((name) => [
@@ -67,10 +65,10 @@ function cutGenerator(generator: Fields, parameters: readonly string[]): Generat
     if (type === "matrix" || type === "merge")
       return [
         type,
-        { generators: listOf(part.generators).map((each) => cutGenerator(each, parameters)) },
+        { generators: mapsIn(part.generators).map((each) => cutGenerator(each, parameters)) },
       ];
     if (type !== "list") return [type, selected[type] ?? {}];
-    const list = { elements: listOf(part.elements).map((each) => cutElement(each, parameters)) };
+    const list = { elements: mapsIn(part.elements).map((each) => cutElement(each, parameters)) };
     const isPlain = !part.elementsYaml && !valueAt(part, ["template", "metadata", "name"]);
     return [isPlain ? type : "otherList", list];
   });
@@ -82,7 +80,7 @@ export function applicationSetFields(set: KubeObject): object {
   if (!spec) return {};
   const used = JSON.stringify(spec.template ?? {}).matchAll(/\{\{(.*?)\}\}/g);
   const parameters = [...used].flatMap(([, action = ""]) => action.match(/\w[\w.-]*\w|\w/g) ?? []);
-  const generators = listOf(valueAt(set, ["spec", "generators"]));
+  const generators = mapsIn(valueAt(set, ["spec", "generators"]));
   // A generator's own template, or a patch, may add the finalizer.
   const overrides = JSON.stringify([generators, valueAt(set, ["spec", "templatePatch"])]);
   const metadata = { ...spec.template?.metadata, finalizers: [RESOURCES_FINALIZER] };

@@ -126,6 +126,7 @@ export const zalando = defineOperator({
         },
         folder: {
           field: "spec.volume.subPath",
+          // In a plain subPath `$(NAME)` is only text, so the same words name another folder as an expression.
           path: isSubPathExpr ? subPath.replaceAll("$(", "$(value of ") : subPath,
         },
         onDelete: isProtected

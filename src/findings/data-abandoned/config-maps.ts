@@ -1,6 +1,6 @@
 // What a container reads from ConfigMaps: variables and files. Secrets are never read.
 import { dataKey } from "../../model/data-objects.ts";
-import { type Fields, isMap, valueAt } from "../../model/json.ts";
+import { type Fields, mapsIn, valueAt } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
@@ -32,8 +32,6 @@ export interface Variable extends SettingOrigin {
   readonly name: string;
   readonly value?: string;
 }
-
-const mapsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isMap) : []);
 
 function keyOfReference({ metadata }: User, reference: unknown): Key | undefined {
   const name = valueAt(reference, ["name"]);

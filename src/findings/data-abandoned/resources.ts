@@ -1,6 +1,7 @@
 // A custom resource can take a workload's place too: an operator's database, or an Argo Rollout.
 import { operatorOf } from "../../ecosystem/operators/resources.ts";
-import { definesStorage, fieldsAt } from "../../ecosystem/storage-fields.ts";
+import { fieldsAt } from "../../ecosystem/resource-fields.ts";
+import { definesStorage } from "../../ecosystem/storage-fields.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import { groupOf } from "../../model/kinds.ts";
 import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";

@@ -1,4 +1,5 @@
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
+import { memoised } from "../../model/memoised.ts";
 import { is, kindOf } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
@@ -104,9 +105,7 @@ export class DeployerRun {
   }
 
   #deployerOf(manifest: RawObject): Deployer {
-    const deployer = this.#chosen.get(manifest) ?? this.#deployers.of(decodeManifest(manifest));
-    this.#chosen.set(manifest, deployer);
-    return deployer;
+    return memoised(this.#chosen, manifest, () => this.#deployers.of(decodeManifest(manifest)));
   }
 
   /** The change may have deleted it. */

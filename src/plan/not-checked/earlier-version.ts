@@ -1,4 +1,4 @@
-import { isMap } from "../../model/json.ts";
+import { isMap, parseJson } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
 import { annotationOf } from "../../model/metadata.ts";
 import { annotation } from "../../model/names.ts";
@@ -7,12 +7,8 @@ import type { PlanObjects } from "../input/inputs.ts";
 
 /** What kubectl last applied has none of the defaults that the server added since. */
 function asApplied(stored: RawObject): RawObject {
-  try {
-    const applied: unknown = JSON.parse(annotationOf(stored, annotation.lastApplied) ?? "");
-    return isMap(applied) ? { ...applied, ...typeAndMetadata(stored) } : stored;
-  } catch {
-    return stored;
-  }
+  const applied = parseJson(annotationOf(stored, annotation.lastApplied) ?? "");
+  return isMap(applied) ? { ...applied, ...typeAndMetadata(stored) } : stored;
 }
 
 function typeAndMetadata({ apiVersion, kind, metadata }: RawObject): RawObject {

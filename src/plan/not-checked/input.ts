@@ -16,6 +16,7 @@ import {
   splitKey,
 } from "../../model/keys.ts";
 import { allKinds, type Kind, kindInfo, kindOf, type ModelledKind } from "../../model/kinds.ts";
+import { memoised } from "../../model/memoised.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
 import type { Manifest } from "../../model/source.ts";
 import { counted, listed } from "../../model/text.ts";
@@ -86,14 +87,10 @@ export function noteWrongNamespace(
   for (const [key, last] of byKey.previous) {
     const kind = kindOf(last);
     if (last.metadata.namespace !== namespace || loaded.get(kind, idOf(last))) continue;
-    if (!namesakes.has(kind))
-      namesakes.set(
-        kind,
-        groupBy<KubeObject>(loaded.list(kind), (each) => `${each.kind} ${each.metadata.name}`),
-      );
-    const other = namesakes
-      .get(kind)
-      ?.get(`${last.kind} ${last.metadata.name}`)
+    const other = memoised(namesakes, kind, () =>
+      groupBy<KubeObject>(loaded.list(kind), (each) => `${each.kind} ${each.metadata.name}`),
+    )
+      .get(`${last.kind} ${last.metadata.name}`)
       ?.find((each) => each.metadata.namespace && !written(each));
     const next = byKey.apply.get(key);
     if (!other || !hasStorage(last) || (next && isSameResource(last, next))) continue;
@@ -113,8 +110,14 @@ export function noteWrongCase({ byKey }: PlanObjects, { assumptions }: Simulated
     if (!meant) continue;
     const { field, value } = meant;
     const message = `${object.kind} ${object.metadata.name} has its ${field} in the wrong letter case`;
-    if (isDeepStrictEqual(byKey.previous.get(key), byKey.apply.get(key)))
-      assumptions.add("skipped", message, key);
+    const next = byKey.apply.get(key) ?? byKey.apply.get(keyOf({ ...object, [field]: value }));
+    const isCorrected = next !== undefined && !spellingMeant(next);
+    if (isDeepStrictEqual(byKey.previous.get(key), next)) assumptions.add("skipped", message, key);
+    else if (isCorrected)
+      assumptions.notChecked(key, `the previous manifest of ${message}`, {
+        cause: `It cannot have been applied as ${object[field]}, so what the cluster has now is not known.`,
+        fix: "give --previous the manifests as they were applied, or add --cluster.",
+      });
     else
       assumptions.notChecked(key, message, {
         field,

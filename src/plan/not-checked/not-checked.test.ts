@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { folderWith } from "../../../test/cli/run.ts";
 import { cluster, faults, fates, running } from "../../../test/plan-fixtures.ts";
 import { render } from "../../report/render.ts";
-import { claim, pod } from "../../testing/builders.ts";
+import { claim, pod, statefulSet } from "../../testing/builders.ts";
 import { argumentsOf, plan } from "../plan.ts";
 import { runPlan } from "../run.ts";
 import { readFiles } from "../sources.ts";
@@ -63,6 +63,13 @@ describe("a resource of an unknown kind", () => {
     ["snapshots", custom({}, "VolumeGroupSnapshot", "groupsnapshot.storage.k8s.io")],
     ["a kind that is storage", custom({ replicated: 3 }, "CephBlockPool")],
     ["a database's defaults", custom({ members: 3 }, "MongoDBCommunity")],
+    ["its group's name", custom({}, "AWX", "awx.ansible.com")],
+    ["its group's name, and more", custom({}, "QuayRegistry", "quay.redhat.com")],
+    ["a kind that is a cluster", custom({}, "VirtualCluster", "storage.loft.sh")],
+    ["a cluster's machines", custom({}, "Cluster", "cluster.x-k8s.io")],
+    ["a user's namespace", custom({}, "Profile", "kubeflow.org")],
+    ["a channel", custom({ channel: "a" }, "Subscription", "apps.open-cluster-management.io")],
+    ["a group under k8s.io", custom(disk, "SparkApplication", "sparkoperator.k8s.io")],
     ["a database's group", custom({ members: 3 }, "Cluster", "etcd.example.com")],
   ])("with %s is not checked when it is pruned", async (_name, resource) => {
     expect(await notChecked({ previous: [resource], apply: [] })).toHaveLength(1);
@@ -76,6 +83,9 @@ describe("a resource of an unknown kind", () => {
       "a policy about claims",
       custom({ pattern: { storageClassName: "a" } }, "Policy", "kyverno.io"),
     ],
+    ["a product's settings", custom({}, "AWXInventory", "awx.ansible.com")],
+    ["a route", custom({ persistence: {} }, "HTTPRoute", "gateway.networking.k8s.io")],
+    ["a pool of nodes", custom({}, "MachineDeployment", "cluster.x-k8s.io")],
     ["a database's user", custom({ role: "admin" }, "PostgresUser")],
     ["a node's root disk", custom({ volumeSize: "20Gi" }, "EC2NodeClass", "karpenter.k8s.aws")],
     ["another tool's Project", custom({ size: 3, cache: { size: "1Gi" } }, "Project")],
@@ -161,6 +171,19 @@ describe("a resource of an unknown kind", () => {
       if (metadata.name === "a-1") metadata.ownerReferences = [owner];
     expect(fates(await plan({ ...change, state }))).toEqual(["a-1 deleted 5Gi"]);
     expect(await notChecked({ ...change, state })).toEqual([]);
+  });
+
+  test("with no storage field is not checked when it is renamed, if it leaves claims in the state", async () => {
+    const ownerReferences = [{ apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1" }];
+    const state = (await running([statefulSet("db", { templates: [claim("data")] })])).map(
+      (each) =>
+        each.kind === "StatefulSet"
+          ? { ...each, metadata: { ...each.metadata, ownerReferences } }
+          : each,
+    );
+    const [previous, renamed] = [[custom({})], object("example.com/v1", "Widget", {}, "b")];
+    expect(await notChecked({ previous, state, apply: [renamed] })).toEqual(["widget/default/a"]);
+    expect(await notChecked({ previous, state, apply: [] })).toEqual([]);
   });
 
   test("is created, though its exported manifest was being deleted", async () => {
@@ -256,6 +279,9 @@ describe("the input", () => {
         { code: "not-checked", fix: `write ${right}.` },
       ]);
     expect(await notChecked({ previous: objects, apply: objects })).toEqual([]);
+    const [field, value] = right.split(": ");
+    const corrected = await plan({ previous: objects, apply: [{ ...objects[0], [field]: value }] });
+    expect(corrected.findings.filter(({ fix }) => fix === `write ${right}.`)).toEqual([]);
   });
 
   test("two different copies of a claim are not checked; equal ones are an assumption", async () => {

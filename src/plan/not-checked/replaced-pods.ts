@@ -1,5 +1,5 @@
 // A workload makes way for a resource with a pod template, such as an Argo Rollout, or the reverse.
-import { fieldsAt } from "../../ecosystem/storage-fields.ts";
+import { fieldsAt } from "../../ecosystem/resource-fields.ts";
 import { mayManageStorage } from "../../ecosystem/unknown-kinds.ts";
 import { imageName } from "../../findings/data-abandoned/containers.ts";
 import { valueAt } from "../../model/json.ts";

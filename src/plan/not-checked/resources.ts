@@ -6,36 +6,35 @@ import {
   mountsOf,
   whyUnreadable,
 } from "../../ecosystem/operators/resources.ts";
+import { changedFields, fieldList, NO_FIELDS } from "../../ecosystem/resource-fields.ts";
 import {
-  changedFields,
   changedSubPaths,
   decidingFields,
   definesStorage,
-  fieldList,
-  isStorageHolder,
-  isDatabase,
-  isStorageItself,
   newlySwitchedOff,
-  NO_FIELDS,
   storageShapedFields,
 } from "../../ecosystem/storage-fields.ts";
+import {
+  isDatabase,
+  isInstallation,
+  isStorageItself,
+  ownsStorageElsewhere,
+} from "../../ecosystem/storage-kinds.ts";
 import { renderingFields } from "../../ecosystem/unrendered.ts";
 import { CHECK_HINT } from "../../engine/simulation/assumptions.ts";
 import type { Removal } from "../../findings/data-deleted/removals.ts";
-import { addToGroup } from "../../model/groups.ts";
-import { describe, idOf, type Key, keyOf } from "../../model/keys.ts";
-import { is, kindOf } from "../../model/kinds.ts";
-import { isAssumed, isDeleting } from "../../model/metadata.ts";
-import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
-import { claimIdsOf } from "../../model/storage.ts";
+import { groupBy } from "../../model/groups.ts";
+import { describe, idOf, keyOf } from "../../model/keys.ts";
+import { kindOf } from "../../model/kinds.ts";
+import { isDeleting } from "../../model/metadata.ts";
+import type { KubeObject, RawObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
-import { ownerKeysOf } from "../../rules/workloads/owners.ts";
-import { claimsFor } from "../../rules/workloads/stateful-set.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import type { SimulatedCluster } from "../cluster.ts";
 import type { PlanObjects } from "../input/inputs.ts";
 import { mayManageStorage } from "../../ecosystem/unknown-kinds.ts";
 import { earlierVersion } from "./earlier-version.ts";
+import { OwnedClaims } from "./owned-claims.ts";
 
 function isUnknown(object: RawObject): boolean {
   return mayManageStorage(object) && !isAppOrCrd(object);
@@ -100,87 +99,48 @@ function noteSubPaths(manifest: RawObject, objects: PlanObjects, cluster: Simula
   });
 }
 
-/** Finds the claims that a resource had before the change, through whatever it owned. */
-class OwnedClaims {
-  readonly #cluster: SimulatedCluster;
-  readonly #dependents = new Map<Key, KubeObject[]>();
-  readonly #namespacesWithClaims = new Set<string | undefined>();
-
-  constructor(cluster: SimulatedCluster) {
-    this.#cluster = cluster;
-    for (const { metadata } of cluster.beforeChange.list("PersistentVolumeClaim"))
-      this.#namespacesWithClaims.add(metadata.namespace).add(undefined);
-    const kinds = [
-      "PersistentVolumeClaim",
-      "StatefulSet",
-      "Deployment",
-      "ReplicaSet",
-      "Pod",
-      "Other",
-    ] as const;
-    for (const object of kinds.flatMap((kind): KubeObject[] => [...cluster.loaded.list(kind)]))
-      for (const owner of ownerKeysOf(object)) addToGroup(this.#dependents, owner, object);
-  }
-
-  /** Whether the state shows that there is no claim at all where the resource is. */
-  isNonePossible({ metadata: { namespace } }: KubeObject): boolean {
-    const coverage = this.#cluster.store.coverage("PersistentVolumeClaim", namespace);
-    return coverage === "complete" && !this.#namespacesWithClaims.has(namespace);
-  }
-
-  of(resource: KubeObject): Claim[] {
-    const held = new Set([resource]);
-    for (const owner of held)
-      for (const each of this.#dependents.get(keyOf(owner)) ?? []) held.add(each);
-    const owned = [...held].flatMap((each) => {
-      if (is("StatefulSet", each)) return claimsFor(each, each.spec.ordinals?.start ?? 0).map(idOf);
-      if (is("Pod", each)) return claimIdsOf(each);
-      return is("PersistentVolumeClaim", each) ? idOf(each) : [];
-    });
-    return owned
-      .flatMap((id) => this.#cluster.loaded.get("PersistentVolumeClaim", id) ?? [])
-      .filter((claim) => !isAssumed(claim));
-  }
-}
-
 /** Why a resource may have storage, if it may. */
 function signOfStorage(written: RawObject | undefined): string | undefined {
   if (!written) return "The input does not show its fields";
   if (renderingFields(written)) return "What it deploys was not rendered";
-  if (isStorageHolder(written))
+  if (ownsStorageElsewhere(written))
     return "A resource of its kind may hold namespaces, disks or snapshots";
   if (definesStorage(written))
     return `It sets ${fieldList([...storageShapedFields(written).values()].map(({ field }) => field))}`;
-  return isDatabase(written) ? "A database may have claims by default" : undefined;
+  return isInstallation(written) ? "Its operator may give it claims by default" : undefined;
 }
 
 function noteDeleted(
   resource: KubeObject,
   written: RawObject | undefined,
   removal: Removal,
+  replacement: RawObject | undefined,
   owned: () => OwnedClaims,
   cluster: SimulatedCluster,
 ): void {
   const { store, assumptions } = cluster;
-  const sign = signOfStorage(written);
-  if (!sign) return;
   const claims = owned().of(resource);
+  const sign = signOfStorage(written);
+  if (!sign && claims.length === 0) return;
   const left = claims.filter((claim) => {
     const now = store.get("PersistentVolumeClaim", idOf(claim));
     return now && !isDeleting(now);
   });
   // Garbage collection has been followed. Only a finalizer lets a controller delete more.
   const [finalizer] = resource.metadata.finalizers ?? [];
-  if (claims.length > 0 && (!finalizer || left.length === 0)) return;
+  const isFollowedWhole = left.length === 0 || (!finalizer && !replacement);
+  if (claims.length > 0 && isFollowedWhole && !ownsStorageElsewhere(resource)) return;
   const showsClaims =
     store.coverage("PersistentVolumeClaim", resource.metadata.namespace) !== "unknown";
   const isEmpty = written ? owned().isNonePossible(resource) : showsClaims && claims.length === 0;
-  if (isEmpty && !isStorageItself(resource) && !isStorageHolder(resource)) return;
+  if (isEmpty && !isStorageItself(resource) && !ownsStorageElsewhere(resource)) return;
 
   const risk =
-    left.length > 0
+    left.length > 0 && finalizer
       ? `Its finalizer ${finalizer} lets its controller delete ${listed(left.map(describe))}.`
-      : `${sign}, and no claim in the input is known to be its own. Any that it has may go with it.`;
+      : left.length > 0 && replacement
+        ? `The new ${describe(replacement)} may start without the data on ${listed(left.map(describe))}.`
+        : `${sign}, and no ${claims.length > 0 ? "other " : ""}claim in the input is known to be its own. Any that it has may go with it.`;
   const message = `${resource.kind} ${resource.metadata.name} is deleted, and ${whyUnknown(written ?? resource)}`;
   assumptions.notChecked(keyOf(resource), message, {
     cause: `It is deleted because ${removal.because}. ${risk}`,
@@ -208,11 +168,16 @@ export function noteUnknownResources(
     );
   for (const manifest of apply.filter(isFollowed)) noteSubPaths(manifest, objects, cluster);
 
+  let added: ReadonlyMap<string, readonly RawObject[]> | undefined;
   for (const { key, before: resource } of cluster.beforeChange.entries) {
     const removal = resource && kindOf(resource) === "Other" && remover.removalOf(key);
     if (!removal) continue;
     const written = earlierVersion(key, objects);
-    if (!isUnknown(written ?? { ...resource })) continue;
-    noteDeleted(resource, written, removal, owned, cluster);
+    if (!isUnknown(written ?? { ...resource }) && !ownsStorageElsewhere(resource)) continue;
+    added ??= groupBy(
+      apply.filter((each) => !cluster.beforeChange.get(kindOf(each), idOf(each))),
+      ({ kind }) => kind,
+    );
+    noteDeleted(resource, written, removal, added.get(resource.kind)?.[0], owned, cluster);
   }
 }

@@ -1,6 +1,6 @@
 // HelmReleases, Applications and the like, whose manifests the input does not hold.
 import { isDeepStrictEqual } from "node:util";
-import { fieldList } from "../../ecosystem/storage-fields.ts";
+import { fieldList } from "../../ecosystem/resource-fields.ts";
 import {
   changedRendering,
   inputsOf,

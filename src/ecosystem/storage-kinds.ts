@@ -1,0 +1,48 @@
+// What the name of an unknown kind tells of its storage, where no field does.
+import { groupOf, type TypeMeta } from "../model/kinds.ts";
+
+const storageKinds =
+  /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
+const snapshotOrDiskOwners = /(Snapshot(Content)?|VolumeGroup|CephCluster)$/;
+const namespaceOwners: ReadonlySet<string> = new Set([
+  // Source: openshift/openshift-apiserver@22fc063 pkg/project/apiserver/registry/project/proxy/proxy.go (Delete)
+  "Project.project.openshift.io",
+  "SubnamespaceAnchor.hnc.x-k8s.io",
+  // Source: projectcapsule/capsule@1cc70ee internal/controllers/tenant/namespaces.go (collectNamespaces)
+  "Tenant.capsule.clastix.io",
+  // Source: kubeflow/kubeflow@e28be5d components/profile-controller/controllers/profile_controller.go
+  "Profile.kubeflow.org",
+  // A whole cluster. Source: kubernetes-sigs/cluster-api@e81e1a3 internal/controllers/cluster/cluster_controller.go
+  "Cluster.cluster.x-k8s.io",
+]);
+const databases =
+  /^(percona(server)?)?(postgres(ql)?|pg|mysql|innodb|xtradb|mariadb|mongo(db)?|cassandra|k8ssandra|scylla|clickhouse|cockroachdb|crdb|tidb|couchbase|opensearch|etcd|zookeeper)$/i;
+const serverSuffix =
+  /(Cluster|Community|Server|Instance|Installation|Datacenter|ReplicaSet|Registry)$/;
+
+/** Whether a resource is itself a disk or a pool of them, whatever claims there are. */
+export function isStorageItself({ kind }: TypeMeta): boolean {
+  return storageKinds.test(kind);
+}
+
+/** Whether deleting it may delete namespaces, disks or snapshots, which no claim beside it would show. */
+export function ownsStorageElsewhere({ apiVersion, kind }: TypeMeta): boolean {
+  return snapshotOrDiskOwners.test(kind) || namespaceOwners.has(`${kind}.${groupOf(apiVersion)}`);
+}
+
+/** Whether the kind is a database's server, whose operator may give it claims that no field asks for. */
+export function isDatabase({ apiVersion, kind }: TypeMeta): boolean {
+  const product = kind.replace(serverSuffix, "");
+  const names = product ? [product] : groupOf(apiVersion).split(".");
+  return names.some((each) => databases.test(each));
+}
+
+/**
+ * Whether it stands for a whole running product, which may have claims by default: a database, a
+ * cluster of anything, or a kind that is named as its own group is, such as AWX in awx.ansible.com.
+ */
+export function isInstallation(type: TypeMeta): boolean {
+  const product = type.kind.replace(serverSuffix, "").toLowerCase();
+  const names = groupOf(type.apiVersion).split(".").slice(0, -1);
+  return isDatabase(type) || type.kind.endsWith("Cluster") || names.includes(product);
+}

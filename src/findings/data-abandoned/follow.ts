@@ -1,0 +1,78 @@
+// What each workload becomes: itself, a new one, or new containers of another.
+import type { Release } from "../../model/release/release.ts";
+import { claimMounts, type ContainerPaths, pairContainers } from "./containers.ts";
+import type { SourcedMount } from "./paths.ts";
+import { containerPathsOf, ordinalsOfUser, type Version } from "./replicas.ts";
+import { isJob, type User } from "./sources.ts";
+import { findSuccessors, type Profile, type Successors } from "./successors.ts";
+import type { Before } from "./users.ts";
+
+/** Of a user that stays: the containers that leave it together with a claim, and those that join it. */
+function movingContainers(
+  [old, now]: readonly [Version, Version],
+  release: Release,
+): Record<"leaving" | "joining", Version[]> {
+  const [before, after] = [firstReplica(old, release), firstReplica(now, release)];
+  const paired = new Set([...pairContainers(before, after)].flat());
+  const part = (version: Version, containers: ContainerPaths[]): Version[] => {
+    const moving = containers.filter((each) => !each.isInit && !paired.has(each));
+    const only = new Set(moving.map(({ container }) => container.name));
+    return only.size > 0 ? [{ ...version, only }] : [];
+  };
+  const mounted = new Set(after.flatMap(claimMounts).map(({ disk }) => disk));
+  const withClaims = before.filter((each) =>
+    claimMounts(each).some(({ disk }) => !mounted.has(disk)),
+  );
+  return { leaving: part(old, withClaims), joining: part(now, after) };
+}
+
+function firstReplica(version: Version, release: Release): ContainerPaths[] {
+  return containerPathsOf(version, ordinalsOfUser(version.user, release)[0] ?? 0);
+}
+
+/** What each old user becomes: itself, a new user, or else new containers of a user that stays. */
+export function followUsers(
+  gone: readonly Version[],
+  staying: readonly (readonly [old: Version, now: Version])[],
+  added: readonly Version[],
+  release: Release,
+): Successors<Version>[] {
+  const profile = (each: Version): Version & Profile => ({
+    ...each,
+    containers: firstReplica(each, release),
+  });
+  const follow = (olds: readonly Version[], news: readonly Version[]): Successors<Version>[] =>
+    olds.length > 0 ? findSuccessors(olds.map(profile), news.map(profile)) : [];
+  const moving =
+    gone.length + added.length > 0 ? staying.map((each) => movingContainers(each, release)) : [];
+  const toNewUsers = follow([...gone, ...moving.flatMap(({ leaving }) => leaving)], added);
+  const followed = new Set(toNewUsers.map(({ old }) => old.user));
+  const rest = gone.filter(({ user }) => !followed.has(user));
+  return [
+    ...staying.map(([old, now]) => ({ old, candidates: [now], isDoubtful: false })),
+    ...toNewUsers,
+    ...follow(
+      rest,
+      moving.flatMap(({ joining }) => joining),
+    ),
+  ];
+}
+
+/** The new users that mount a new claim, and are no old one's sure successor. */
+export function withNewClaims(
+  added: readonly Version[],
+  successors: readonly Successors<Version>[],
+  start: Before,
+  release: Release,
+): User[] {
+  const sure = successors.flatMap(({ candidates, isDoubtful }) => (isDoubtful ? [] : candidates));
+  const taken = new Set(sure.map(({ user }) => user));
+  const isNew = ({ source }: SourcedMount): boolean =>
+    source.claimId !== undefined && !start.get("PersistentVolumeClaim", source.claimId);
+  return added
+    .filter(({ user }) => !taken.has(user) && !isJob(user))
+    .filter((each) =>
+      firstReplica(each, release).some(({ tree }) => [...tree.values()].some(isNew)),
+    )
+    .map(({ user }) => user);
+}
