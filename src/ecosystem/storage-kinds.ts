@@ -1,5 +1,7 @@
 // What the name of an unknown kind tells of its storage, where no field does.
 import { groupOf, type TypeMeta } from "../model/kinds.ts";
+import type { RawObject } from "../model/objects.ts";
+import { fieldsAt } from "./resource-fields.ts";
 
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
@@ -40,9 +42,11 @@ export function isDatabase({ apiVersion, kind }: TypeMeta): boolean {
 /**
  * Whether it stands for a whole running product, which may have claims by default: a database, a
  * cluster of anything, or a kind that is named as its own group is, such as AWX in awx.ansible.com.
+ * One that spells out its pods shows their volumes too.
  */
-export function isInstallation(type: TypeMeta): boolean {
-  const product = type.kind.replace(serverSuffix, "").toLowerCase();
-  const names = groupOf(type.apiVersion).split(".").slice(0, -1);
-  return isDatabase(type) || type.kind.endsWith("Cluster") || names.includes(product);
+export function isInstallation(object: RawObject): boolean {
+  const product = object.kind.replace(serverSuffix, "").toLowerCase();
+  const names = groupOf(object.apiVersion).split(".").slice(0, -1);
+  const isNamedSo = object.kind.endsWith("Cluster") || names.includes(product);
+  return isDatabase(object) || (isNamedSo && fieldsAt(object, /\.containers\[0\]$/).length === 0);
 }

@@ -21,12 +21,13 @@ export interface LostServer {
 
 const hostSetting = /host|server|addr|ur[li]|endpoint|connect|dsn|seed|node/i;
 
-/** The words that can be part of a host name. */
-function hostsIn(texts: readonly unknown[]): Set<string> {
-  return new Set(texts.join(" ").match(/(?<=^|[\s=,@.>"']|\/\/)[a-z][a-z\d-]*(?=$|[\s.:,/<"'])/g));
+/** The words that can be a host name, each as often as it stands there. A URL's scheme and user are none. */
+function hostsIn(texts: readonly unknown[]): string[] {
+  const text = texts.join(" ").replace(/\b[\w+]{1,32}:\/\/(?:[^\s/@]*@)?/g, " ");
+  return text.match(/(?<=^|[\s=,@>"'(]|\/\/|[)}]\.)[a-z][a-z\d.-]*(?=$|[\s:,;/<"'$)])/g) ?? [];
 }
 
-function hostsInContainers(user: User): Set<string> {
+function hostsInContainers(user: User): string[] {
   const texts = containersOf({ spec: podSpecOf(user) }).flatMap(({ env, args }) => [
     ...(Array.isArray(env) ? env : [])
       .filter((each) => hostSetting.test(each?.name))
@@ -36,20 +37,30 @@ function hostsInContainers(user: User): Set<string> {
   return hostsIn(texts);
 }
 
-function hostsInConfigMaps(user: User, dataOf: ConfigMapData): Set<string> {
+function hostsInConfigMaps(user: User, dataOf: ConfigMapData): string[] {
   const lines = configMapsOf(user)
     .flatMap((key) => Object.entries(dataOf(key) ?? {}))
     .flatMap(([key, text]) =>
       String(text)
         .split("\n")
-        .map((line) => `${key}=${line}`),
+        .filter((line) => hostSetting.test(`${key}=${line}`)),
     );
-  return hostsIn(lines.filter((line) => hostSetting.test(line)));
+  return hostsIn(lines);
 }
 
-function hostsOf(server: User): string[] {
-  const { name } = server.metadata;
-  return [name, (is("StatefulSet", server) && server.spec.serviceName) || name];
+/** How many of the hosts are the server: its name or its service's, perhaps after a pod's and before a namespace. */
+function timesNamed(server: User, hosts: readonly string[]): number {
+  const names: unknown[] = [
+    server.metadata.name,
+    (is("StatefulSet", server) && server.spec.serviceName) || false,
+  ];
+  const isServer = (labels: readonly string[]): boolean =>
+    names.includes(labels[0]) && (labels[2] || "svc") === "svc";
+  return hosts
+    .map((host) => host.split("."))
+    .filter(
+      (labels) => isServer(labels) || (/-\d+$/.test(labels[0] ?? "") && isServer(labels.slice(1))),
+    ).length;
 }
 
 /** `leftBy` gives the claims of a removed workload that stay, with no other finding about them. */
@@ -70,13 +81,13 @@ export function lostServers(
       hostsInConfigMaps(written, configMaps),
     ];
     // A proxy or a dashboard lists many hosts in its files, and loses nothing when one only goes.
-    const hasNewHost = [...nowListed].some((each) => !listed.has(each));
-    const before = new Set([...hostsInContainers(old.written), ...(hasNewHost ? listed : [])]);
-    const after = new Set([...hostsInContainers(written), ...nowListed]);
-    const names = (hosts: Set<string>, server: User): boolean =>
-      hostsOf(server).some((each) => hosts.has(each));
+    const known = new Set(listed);
+    const hasNewHost = nowListed.some((each) => !known.has(each));
+    const before = [...hostsInContainers(old.written), ...(hasNewHost ? listed : [])];
+    const after = [...hostsInContainers(written), ...(hasNewHost ? nowListed : [])];
+    // A user or a database is often called as the server is, so its name may stay where the host goes.
     return near
-      .filter((server) => names(before, server) && !names(after, server))
+      .filter((server) => timesNamed(server, after) < timesNamed(server, before))
       .flatMap((server) => leftBy(server).map((claim) => ({ client, server, claim })));
   });
 }

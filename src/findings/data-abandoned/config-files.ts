@@ -36,7 +36,7 @@ function linesOf(text: string): string[] {
   return text.split(/^\s*\{"/.test(text) ? /\r?\n|[{},]/ : /\r?\n/);
 }
 
-/** The lines whose whole value leads to a path. A key called only `path` is named with its section and the keys above it. */
+/** The lines whose whole value leads to a path. A key called only `path` is named with its section and the keys above it, and `root` with its section. */
 export function pathsInFile(text: string): (WrittenPath & { readonly name: string })[] {
   const found = new Map<string, (WrittenPath & { name: string })[]>();
   let parents: { indent: number; key: string }[] = [];
@@ -49,8 +49,9 @@ export function pathsInFile(text: string): (WrittenPath & { readonly name: strin
     const paths = pathsInValue(bareValue(value));
     const key = parents.at(-1)?.key;
     if (!key || paths.length === 0) continue;
-    const name = /^path$/i.test(key)
-      ? [section.title, ...parents.map((each) => each.key)].filter(Boolean).join(".")
+    const above = /^path$/i.test(key) ? parents.slice(0, -1).map((each) => each.key) : [];
+    const name = /^(path|root)$/i.test(key)
+      ? [section.title, ...above, key].filter(Boolean).join(".")
       : key;
     // A line replaces an earlier one of its section. An indented one may belong to another item.
     found.set(

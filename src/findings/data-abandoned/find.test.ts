@@ -353,6 +353,20 @@ describe("a successor", () => {
     },
   );
 
+  test("may come beside a workload that is scaled to zero", async () => {
+    const [previous, stopped] = [[set("db")], set("db", { replicas: 0 })];
+    expect(said(await plan({ previous, apply: [stopped, set("db-v2")] }))).toEqual([
+      expect.stringMatching(/^warning .*db-v2 comes up on a new, empty volume/),
+    ]);
+    const other = set("store", { image: "other:1", path: "/store" });
+    for (const change of [
+      { previous, apply: [stopped] },
+      { previous, apply: [stopped, other] },
+      { previous: [stopped], apply: [stopped, set("db-v2")] },
+    ])
+      expect(faults(await plan(change))).toEqual([]);
+  });
+
   test("is not some unrelated workload", async () => {
     const other = (path) => set("minio", { image: "minio:1", path });
     expect(said(await change([set("db")], [other("/export")]))).toEqual([]);
@@ -506,6 +520,34 @@ describe.each(Object.entries(startingPoints).slice(0, 4))("a setting, from %s", 
     expect(JSON.stringify(report)).not.toContain("hunter2");
   });
 
+  test.each([
+    ["a bare argument", (url) => ({ args: ["serve", url] })],
+    ["a word of a script", (url) => ({ command: ["sh", "-c", `serve '${url}' --fast`] })],
+    ["a flag", (url) => ({ args: ["--at", url] })],
+  ])("is followed as an address in %s", async (_name, more) => {
+    const [before, after] = ["srv", "tmp"].map((dir) =>
+      app(["data:/srv"], more(`sqlite:////${dir}/a.db`)),
+    );
+    expect(said(await change(before, after))).toEqual([
+      expect.stringContaining("looks for its data at /tmp/a.db"),
+    ]);
+  });
+
+  test("is not checked if workingDir alone changes", async () => {
+    const [before, after] = ["/srv/a", "/srv/b"].map((workingDir) =>
+      app(["data:/srv"], { workingDir }),
+    );
+    expect(faults(await change(before, after))).toEqual([`warning not-checked ${WEB}`]);
+  });
+
+  test("is followed in a native sidecar", async () => {
+    const [before, after] = ["/srv/a", "/srv/b"].map((PGDATA) => {
+      const more = { name: "db", restartPolicy: "Always", ...env({ PGDATA }) };
+      return [...claims, web(podSpec([container([])], [container(["data:/srv"], more)]))];
+    });
+    expect(said(await change(before, after))).toEqual([expect.stringContaining("at /srv/b")]);
+  });
+
   test("is followed as a flag in a variable", async () => {
     const side = (dir) => app(["data:/srv"], env({ EXTRA_FLAGS: `--port=1 --datadir=${dir}` }));
     expect(said(await change(side("/srv/a"), side("/srv/b")))).toEqual([
@@ -582,6 +624,29 @@ describe("a database that is removed, and leaves its claim", () => {
     );
     const report = await plan({ previous: [set("mariadb"), ...before], apply });
     expect(said(report)).toEqual([expect.stringMatching(/^warning .* goes on without the data/)]);
+  });
+
+  const inVariable = (value) => [
+    web(podSpec([container([], { env: [{ name: "DB_URL", value }] })])),
+  ];
+  const underKey = (text) => {
+    const [settings, ...rest] = inFile("");
+    return [{ ...settings, data: { "postgres.host": text } }, ...rest];
+  };
+  test.each([
+    ["a ConfigMap's key", underKey, "@", "db.example.com"],
+    ["a key in a file", inFile, "postgres.host: @", "db.example.com"],
+    ["a URL's scheme and user", inVariable, "postgres://postgres:pw@@:5432/a", "db.example.com"],
+    ["a connection string's user", inVariable, "host=@ user=postgres", "db.example.com"],
+    ["the new host's first label", inVariable, "@", "postgres.c1.rds.example.com"],
+    ["the new host's second label", inVariable, "@", "shop.postgres.example.com"],
+  ])("is followed though its name is still in %s", async (_name, side, text, host) => {
+    const [before, apply] = ["postgres", host].map((each) => side(text.replace(/@(?!@)/, each)));
+    const previous = [set("postgres"), ...before];
+    expect(said(await plan({ previous, apply }))).toEqual([
+      expect.stringMatching(/^warning .* goes on without the data/),
+    ]);
+    expect(said(await plan({ previous, apply: before }))).toEqual([]);
   });
 
   test("is none for a file that only lists it no more", async () => {
@@ -692,6 +757,11 @@ describe("a data folder that a ConfigMap sets", () => {
 
   test("is not checked if the line's name says only that it is a path", async () => {
     const [before, after] = ["a", "b"].map((dir) => ({ a: `common:\n  path_prefix: /srv/${dir}` }));
+    expect(faults(await change(before, after, withFile))).toEqual([`warning not-checked ${WEB}`]);
+  });
+
+  test("is not checked if the line is a section's root", async () => {
+    const [before, after] = ["a", "b"].map((dir) => ({ a: `[repository]\nROOT = /srv/${dir}` }));
     expect(faults(await change(before, after, withFile))).toEqual([`warning not-checked ${WEB}`]);
   });
 
@@ -812,6 +882,18 @@ describe("what a plan cannot read", () => {
       apply: side("/opt", "ledger:2"),
     });
     expect(faults(report)).toEqual([`warning not-checked ${WEB}`]);
+  });
+
+  test.each([
+    ["another comes with a new claim", ["other:/store"], 1],
+    ["another comes with none", [], 0],
+  ])("a second container leaves its claim unused, and %s", async (_name, mounts, count) => {
+    const side = (second) => web(podSpec([container([]), second]));
+    const previous = [claims[0], side(container(["data:/srv"], { name: "db", image: "db:1" }))];
+    const apply = [...claims, side(container(mounts, { name: "store", image: "other:1" }))];
+    expect(faults(await plan({ previous, apply }))).toEqual(
+      Array(count).fill(`warning not-checked ${WEB}`),
+    );
   });
 
   const store = set("store", { image: "other:1", path: "/store" });

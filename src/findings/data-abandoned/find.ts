@@ -15,7 +15,7 @@ import type { NotChecked } from "../not-checked/index.ts";
 import { lacksAllClaims, mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers } from "./clients.ts";
 import { type ContainerPaths, pairContainers } from "./containers.ts";
-import { followUsers, withNewClaims } from "./follow.ts";
+import { followUsers, withNewClaims, withSwappedContainers } from "./follow.ts";
 import { changedData, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, reasonFor, severityOf } from "./reasons.ts";
 import { type Replacement, replacedByResources } from "./resources.ts";
@@ -28,12 +28,18 @@ import {
 } from "./replicas.ts";
 import { sourcesOn, type User, volumeIdOf } from "./sources.ts";
 import type { Successors } from "./successors.ts";
-import { movedOutOfVolume, successorNotKnown, unknownSetting } from "./unknown-outcomes.ts";
+import {
+  containerNotFollowed,
+  movedOutOfVolume,
+  successorNotKnown,
+  unknownSetting,
+} from "./unknown-outcomes.ts";
 import {
   affectedUsers,
   type Before,
   droppedFromRelease,
   type ChangeManifests,
+  stoppedWorkloads,
   unprunedWorkloads,
 } from "./users.ts";
 
@@ -170,6 +176,7 @@ export function findAbandonedData(
 
   const gone = new Set([
     ...removed,
+    ...stoppedWorkloads(changed),
     ...unprunedWorkloads(view, manifests.unpruned),
     ...(previous.size > 0 ? [] : droppedFromRelease(view, added, applied)),
   ]);
@@ -227,6 +234,9 @@ export function findAbandonedData(
       ...paths.flatMap((each) => movedOutOfVolume(each) ?? []),
       ...change.notChecked,
       ...unfollowed.flatMap((each) => successorNotKnown(each, leftBy, newcomers) ?? []),
+      ...withSwappedContainers(unused.size > 0 ? staying : [], start, release).flatMap(
+        (each) => containerNotFollowed(each, leftBy(each)) ?? [],
+      ),
     ],
   };
 }

@@ -58,6 +58,12 @@ export function followUsers(
   ];
 }
 
+function mountsNewClaim(version: Version, start: Before, release: Release): boolean {
+  const isNew = ({ source }: SourcedMount): boolean =>
+    source.claimId !== undefined && !start.get("PersistentVolumeClaim", source.claimId);
+  return firstReplica(version, release).some(({ tree }) => [...tree.values()].some(isNew));
+}
+
 /** The new users that mount a new claim, and are no old one's sure successor. */
 export function withNewClaims(
   added: readonly Version[],
@@ -67,12 +73,22 @@ export function withNewClaims(
 ): User[] {
   const sure = successors.flatMap(({ candidates, isDoubtful }) => (isDoubtful ? [] : candidates));
   const taken = new Set(sure.map(({ user }) => user));
-  const isNew = ({ source }: SourcedMount): boolean =>
-    source.claimId !== undefined && !start.get("PersistentVolumeClaim", source.claimId);
   return added
     .filter(({ user }) => !taken.has(user) && !isJob(user))
-    .filter((each) =>
-      firstReplica(each, release).some(({ tree }) => [...tree.values()].some(isNew)),
-    )
+    .filter((each) => mountsNewClaim(each, start, release))
     .map(({ user }) => user);
+}
+
+/** The old versions of the users that lose a container with a claim, and gain one with a new claim. */
+export function withSwappedContainers(
+  staying: readonly (readonly [old: Version, now: Version])[],
+  start: Before,
+  release: Release,
+): User[] {
+  return staying.flatMap((each) => {
+    const { leaving, joining } = movingContainers(each, release);
+    const isSwap =
+      leaving.length > 0 && joining.some((part) => mountsNewClaim(part, start, release));
+    return isSwap ? each[0].user : [];
+  });
 }

@@ -42,6 +42,7 @@ const mainFolderName = /^(pgdata|(--?|[a-z]+_)?data[_.-]?(dir|directory|path))$/
 const assignment =
   /(?<![^\s;"'])(?:(--?[a-z][\w.-]*)\s+(?!-)|(-{0,2}[a-z][\w.-]*)=)(?=["']?([^\s"';]+))/gi;
 const WORKING_DIR = "workingDir";
+const ARGUMENT = "an argument";
 
 const POSTGRES_DEFAULT = "/var/lib/postgresql/data";
 
@@ -64,7 +65,7 @@ function settingsIn(files: readonly ConfigEntry[], file: DataSetting["file"]): W
     .flatMap(({ value, at }) =>
       pathsInFile(value).map((each) => ({ ...each, inConfigMap: at, file })),
     )
-    .filter((each) => isAboutData(each) || /path|dir|folder/i.test(each.name));
+    .filter((each) => isAboutData(each) || /path|dir|folder|\.root$/i.test(each.name));
 }
 
 function isAboutOtherThings({ name, written }: WrittenSetting): boolean {
@@ -90,18 +91,20 @@ function assignmentsIn(text: string, origin: SettingOrigin): WrittenSetting[] {
     .filter(isAboutData);
 }
 
-/** A script names many paths on its way, so only a whole argument counts whatever it is called. */
+/** A script names many paths on its way, so only a whole argument or the address of a file counts whatever it is called. */
 function settingsInCommand(list: unknown, field: string): WrittenSetting[] {
   const words = Array.isArray(list) ? list.map(String) : [];
   const whole = words.flatMap((word, at) => {
     const [, flag, value = word] = /^(-[\w.-]+)=(.*)$/.exec(word) ?? [];
-    const name = flag ?? /^-[\w.-]+$/.exec(words[at - 1] ?? "")?.[0] ?? "an argument";
+    const name = flag ?? /^-[\w.-]+$/.exec(words[at - 1] ?? "")?.[0] ?? ARGUMENT;
     return field === "command" && at === 0 ? [] : settingsFrom(name, value, { field });
   });
-  return [
-    ...assignmentsIn(words.join(" "), { field }),
-    ...whole.filter((each) => !isAboutData(each)),
-  ];
+  const assigned = assignmentsIn(words.join(" "), { field });
+  const addresses = words
+    .flatMap((word) => word.split(/[\s"']+/))
+    .flatMap((word) => settingsFrom(ARGUMENT, word, { field }))
+    .filter((each) => each.isAddress && !assigned.some(({ written }) => written === each.written));
+  return [...assigned, ...addresses, ...whole.filter((each) => !isAboutData(each))];
 }
 
 export function dataSettingsOf(

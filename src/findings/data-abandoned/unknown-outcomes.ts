@@ -138,3 +138,14 @@ export function successorNotKnown(
     fix: `if the data is still needed, keep ${describe(old)} until it has been copied. If not, waive this finding.`,
   };
 }
+
+/** The same, of a container in a workload that stays. */
+export function containerNotFollowed(user: User, left: readonly Claim[]): NotChecked | undefined {
+  if (left.length === 0 || isJob(user)) return undefined;
+  return {
+    object: keyOf(user),
+    message: `a container of ${describe(user)} leaves its data behind, and whether a new one should have it is not known`,
+    cause: `Nothing uses ${listed(left.map(describe))} any more, while the change adds a container with a new claim.`,
+    fix: "if the data is still needed, keep the old container until it has been copied. If not, waive this finding.",
+  };
+}

@@ -60,8 +60,9 @@ function hasSubPathExpr(user: User): boolean {
 }
 
 function settingsOf(user: KubeObject): unknown {
-  const { containers = [] } = podSpecOf(user as User);
-  return containers.map(({ env, envFrom, command, args }) => [env, envFrom, command, args]);
+  return containersOf({ spec: podSpecOf(user as User) }).map(
+    ({ env, envFrom, command, args, workingDir }) => [env, envFrom, command, args, workingDir],
+  );
 }
 
 function releaseOf({ metadata: { namespace, labels } }: User): string | undefined {
@@ -95,6 +96,15 @@ export function unprunedWorkloads(view: View, unpruned: readonly Key[]): User[] 
     .map((key) => getByKey(view, key))
     .filter(isUser)
     .filter((each) => !is("Job", each) && !is("Pod", each));
+}
+
+/** One that is scaled to zero keeps its claims, but another may be meant to go on in its place. */
+export function stoppedWorkloads(changed: AffectedUsers["changed"]): User[] {
+  const isStopped = (user: User): boolean =>
+    (is("StatefulSet", user) || is("Deployment", user)) && user.spec.replicas === 0;
+  return changed.flatMap(([old, now]) =>
+    isWorkload(old) && isStopped(now) && !isStopped(old) ? old : [],
+  );
 }
 
 /** If a claim is created again, even an unchanged user may lose its data. */
