@@ -46,7 +46,9 @@ export function isDatabase({ apiVersion, kind }: TypeMeta): boolean {
  */
 export function isInstallation(object: RawObject): boolean {
   const product = object.kind.replace(serverSuffix, "").toLowerCase();
-  const names = groupOf(object.apiVersion).split(".").slice(0, -1);
+  const group = groupOf(object.apiVersion);
+  // Crossplane's providers name a group after any small thing, such as a user.
+  const names = /\.(crossplane|upbound)\.io$/.test(group) ? [] : group.split(".").slice(0, -1);
   const isNamedSo = object.kind.endsWith("Cluster") || names.includes(product);
   return isDatabase(object) || (isNamedSo && fieldsAt(object, /\.containers\[0\]$/).length === 0);
 }

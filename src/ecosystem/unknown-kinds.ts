@@ -4,7 +4,7 @@ import type { RawObject } from "../model/objects.ts";
 
 /** Groups whose resources route traffic, watch, scale, make nodes, or hand out certificates and secrets. */
 const unrelatedGroups =
-  /(^|\.)(cert-manager\.io|istio\.io|traefik\.(io|containo\.us)|linkerd\.io|cilium\.io|projectcalico\.org|projectcontour\.io|konghq\.com|external-secrets\.io|bitnami\.com|keda\.sh|karpenter\.(sh|k8s\.aws|azure\.com)|cluster\.x-k8s\.io|kyverno\.io|gatekeeper\.sh|(route|security)\.openshift\.io|secrets-store\.csi\.x-k8s\.io)$/;
+  /(^|\.)(cert-manager\.io|istio\.io|envoyproxy\.io|traefik\.(io|containo\.us)|linkerd\.io|cilium\.io|projectcalico\.org|projectcontour\.io|konghq\.com|external-secrets\.io|bitnami\.com|keda\.sh|karpenter\.(sh|k8s\.aws|azure\.com)|cluster\.x-k8s\.io|kyverno\.io|gatekeeper\.sh|(route|security)\.openshift\.io|secrets-store\.csi\.x-k8s\.io)$/;
 /** Kubernetes' own. Some operators have a group under k8s.io too, such as Spark's. */
 const builtInGroups =
   /(^|\.)(admissionregistration|apiextensions|apiregistration|apiserver|app|authentication|authorization|autoscaling|certificates|coordination|discovery|events|externaldns|metrics|migration|networking|node|resource|scheduling|storage|storagemigration)\.k8s\.io$/;

@@ -84,6 +84,7 @@ describe("a resource of an unknown kind", () => {
       custom({ pattern: { storageClassName: "a" } }, "Policy", "kyverno.io"),
     ],
     ["a cluster that shows its pods", custom({ head: mounting("a") }, "RayCluster", "ray.io")],
+    ["a provider's user", custom({}, "User", "user.keycloak.crossplane.io")],
     ["a product's settings", custom({}, "AWXInventory", "awx.ansible.com")],
     ["a route", custom({ persistence: {} }, "HTTPRoute", "gateway.networking.k8s.io")],
     ["a pool of nodes", custom({}, "MachineDeployment", "cluster.x-k8s.io")],
