@@ -23,13 +23,15 @@ const deviceWords = /\b(devices?|host path)\b/;
 const sizeWords = /\b(size|capacity|storage|g[bi]|gib)$/;
 /** It goes with its pod, or is no disk. */
 const notStorageWords = /^(empty dir|ephemeral storage|memory|config map|secret|projected)$/;
-/** In a resource that has storage, it decides how many claims there are, their names, or whether they stay. */
+/** In a resource that has storage, it decides how many claims there are, their names, or where its data lies. */
 const decidingWords =
-  /(^| )(replicas?( count)?|instances|members|shards|size|count|(full)?name override|(deletion|termination|retention|cleanup) policy)$/;
+  /(^| )(replicas?( count)?|instances|members|shards|size|count|(full)?name override|data (dir|directory|path))$/;
+const policyWords = /(^| )(deletion|termination|retention|cleanup) policy$/;
 /** A key in a chart's values or a manifest that a resource holds as text. */
 const claimKeyInText = /^ *(persistence|storageClass\w*|volumeClaim\w*|accessModes):/m;
 /** Of a whole manifest inside a resource. */
-const embeddedKinds = /^(PersistentVolume(Claim)?|Namespace)$/;
+const embeddedKinds =
+  /^(PersistentVolume(Claim)?|Namespace|HelmRelease|Kustomization|Application)$/;
 const sizeWithUnit = /^\d+(\.\d+)? ?[MGTP]i?B?$/;
 
 /** The places at or below this one that match, but none below a match or below what is switched off. */
@@ -43,6 +45,7 @@ function find(place: Place, matches: (place: Place) => boolean): Place[] {
 function namesClaim({ words, value }: Place): boolean {
   // OpenID Connect has a `claimName` too.
   if (words === "claim name") return false;
+  if (words.endsWith("reclaim policy") && /^retain$/i.test(String(value))) return false;
   return claimWords.test(words) && value !== false;
 }
 
@@ -56,7 +59,7 @@ function isDiskSetting(place: Place): boolean {
 
 function isStorage(place: Place): boolean {
   const { words, value } = place;
-  if (namesClaim(place)) return true;
+  if (namesClaim(place) || /\bdata\b.* host path$/.test(words)) return true;
   if (typeof value === "string" && /^(values|manifest)/.test(words))
     return claimKeyInText.test(value);
   if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
@@ -147,7 +150,7 @@ export function storageShapedFields(object: RawObject): Leaves {
 }
 
 function isDeciding({ words, value }: Place): boolean {
-  return decidingWords.test(words) && !isMap(value);
+  return policyWords.test(words) || (decidingWords.test(words) && !isMap(value));
 }
 
 /** The fields that decide what becomes of a resource's claims, if it has any. */

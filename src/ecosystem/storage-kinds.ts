@@ -19,6 +19,8 @@ const namespaceOwners: ReadonlySet<string> = new Set([
 ]);
 const databases =
   /^(percona(server)?)?(postgres(ql)?|pg|mysql|innodb|xtradb|mariadb|mongo(db)?|cassandra|k8ssandra|scylla|clickhouse|cockroachdb|crdb|tidb|couchbase|opensearch|etcd|zookeeper)$/i;
+/** Platforms that name a group after any small thing, such as a user or a dashboard. */
+const groupsByTopic = /\.((crossplane|upbound|openshift|open-cluster-management)\.io|elastic\.co)$/;
 const serverSuffix =
   /(Cluster|Community|Server|Instance|Installation|Datacenter|ReplicaSet|Registry)$/;
 
@@ -47,8 +49,7 @@ export function isDatabase({ apiVersion, kind }: TypeMeta): boolean {
 export function isInstallation(object: RawObject): boolean {
   const product = object.kind.replace(serverSuffix, "").toLowerCase();
   const group = groupOf(object.apiVersion);
-  // Crossplane's providers name a group after any small thing, such as a user.
-  const names = /\.(crossplane|upbound)\.io$/.test(group) ? [] : group.split(".").slice(0, -1);
+  const names = groupsByTopic.test(group) ? [] : group.split(".").slice(0, -1);
   const isNamedSo = object.kind.endsWith("Cluster") || names.includes(product);
   return isDatabase(object) || (isNamedSo && fieldsAt(object, /\.containers\[0\]$/).length === 0);
 }

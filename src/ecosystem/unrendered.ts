@@ -22,6 +22,8 @@ const sourceFields: Readonly<Record<string, RegExp>> = {
   // Source: open-cluster-management-io/multicloud-operators-subscription@dae5613 pkg/apis/apps/v1/subscription_types.go
   "Subscription.apps.open-cluster-management.io":
     /^(channel|name|packageFilter|packageOverrides|placement|overrides)$/,
+  "RootSync.configsync.gke.io": /^(git|oci|helm)$/,
+  "RepoSync.configsync.gke.io": /^(git|oci|helm)$/,
   "App.kappctrl.k14s.io": /^(fetch|template)$/,
   "PackageInstall.packaging.carvel.dev": /^(packageRef|values)$/,
 };

@@ -1,10 +1,11 @@
 // A program also loses its data when it is pointed away from a database that the change removes.
-import { groupBy } from "../../model/groups.ts";
+import { isDeepStrictEqual } from "node:util";
+import { valueAt } from "../../model/json.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import type { Claim } from "../../model/objects.ts";
+import type { Claim, RawObject } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
-import { podSpecOf } from "../../rules/workloads/template.ts";
+import { podSpecOf, templateOf } from "../../rules/workloads/template.ts";
 import type { Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
 import { dataAbandoned } from "./index.ts";
@@ -28,10 +29,11 @@ function hostsIn(texts: readonly unknown[]): string[] {
 }
 
 function hostsInContainers(user: User): string[] {
-  const texts = containersOf({ spec: podSpecOf(user) }).flatMap(({ env, args }) => [
+  const texts = containersOf({ spec: podSpecOf(user) }).flatMap(({ env, command, args }) => [
     ...(Array.isArray(env) ? env : [])
       .filter((each) => hostSetting.test(each?.name))
       .map((each) => each.value),
+    command,
     args,
   ]);
   return hostsIn(texts);
@@ -48,14 +50,23 @@ function hostsInConfigMaps(user: User, dataOf: ConfigMapData): string[] {
   return hostsIn(lines);
 }
 
-/** How many of the hosts are the server: its name or its service's, perhaps after a pod's and before a namespace. */
-function timesNamed(server: User, hosts: readonly string[]): number {
-  const names: unknown[] = [
-    server.metadata.name,
-    (is("StatefulSet", server) && server.spec.serviceName) || false,
-  ];
-  const isServer = (labels: readonly string[]): boolean =>
-    names.includes(labels[0]) && (labels[2] || "svc") === "svc";
+/** The names by which a server is reached: its own, and those of its Services. */
+function namesOf(server: User, services: readonly RawObject[]): string[] {
+  const { name, namespace } = server.metadata;
+  const { labels = {} } = (is("Pod", server) ? server : templateOf(server)).metadata ?? {};
+  const selectsIt = (each: RawObject): boolean => {
+    if (each.metadata.namespace !== namespace) return false;
+    const selector = Object.entries(valueAt(each, ["spec", "selector"]) ?? {});
+    return selector.length > 0 && selector.every(([key, value]) => labels[key] === value);
+  };
+  const own = services.filter(selectsIt).map(({ metadata }) => metadata.name);
+  return [name, (is("StatefulSet", server) && server.spec.serviceName) || name, ...own];
+}
+
+/** How many of the hosts have one of the names, perhaps after a pod's. Another namespace's client must add the server's. */
+function timesNamed(names: readonly string[], hosts: readonly string[], needed?: string): number {
+  const isServer = ([name = "", namespace, next]: readonly string[]): boolean =>
+    names.includes(name) && (next || "svc") === "svc" && (!needed || namespace === needed);
   return hosts
     .map((host) => host.split("."))
     .filter(
@@ -68,14 +79,14 @@ export function lostServers(
   removed: readonly User[],
   leftBy: (server: User) => Claim[],
   staying: readonly (readonly [old: Version, now: Version])[],
+  services: readonly RawObject[],
 ): LostServer[] {
-  const servers = groupBy(
-    removed.filter((each) => leftBy(each).length > 0),
-    ({ metadata }) => metadata.namespace ?? "",
-  );
+  const servers = removed
+    .filter((each) => leftBy(each).length > 0)
+    .map((server) => ({ server, names: namesOf(server, services) }));
+  if (servers.length === 0) return [];
   return staying.flatMap(([old, { user: client, written, configMaps }]) => {
-    const near = servers.get(client.metadata.namespace ?? "");
-    if (!near || !old.written || !written) return [];
+    if (!old.written || !written) return [];
     const [listed, nowListed] = [
       hostsInConfigMaps(old.written, old.configMaps),
       hostsInConfigMaps(written, configMaps),
@@ -85,10 +96,14 @@ export function lostServers(
     const hasNewHost = nowListed.some((each) => !known.has(each));
     const before = [...hostsInContainers(old.written), ...(hasNewHost ? listed : [])];
     const after = [...hostsInContainers(written), ...(hasNewHost ? nowListed : [])];
-    // A user or a database is often called as the server is, so its name may stay where the host goes.
-    return near
-      .filter((server) => timesNamed(server, after) < timesNamed(server, before))
-      .flatMap((server) => leftBy(server).map((claim) => ({ client, server, claim })));
+    if (isDeepStrictEqual(before, after)) return [];
+    return servers.flatMap(({ server, names }) => {
+      const { namespace } = server.metadata;
+      const needed = namespace === client.metadata.namespace ? undefined : namespace;
+      // A user or a database is often called as the server is, so its name may stay where the host goes.
+      const isLost = timesNamed(names, after, needed) < timesNamed(names, before, needed);
+      return isLost ? leftBy(server).map((claim) => ({ client, server, claim })) : [];
+    });
   });
 }
 

@@ -362,6 +362,7 @@ describe("a successor", () => {
     for (const change of [
       { previous, apply: [stopped] },
       { previous, apply: [stopped, other] },
+      { previous, apply: [stopped, web(podSpec([container([], { image: "db:1" })]), "db-worker")] },
       { previous: [stopped], apply: [stopped, set("db-v2")] },
     ])
       expect(faults(await plan(change))).toEqual([]);
@@ -647,6 +648,27 @@ describe("a database that is removed, and leaves its claim", () => {
       expect.stringMatching(/^warning .* goes on without the data/),
     ]);
     expect(said(await plan({ previous, apply: before }))).toEqual([]);
+  });
+
+  const service = {
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { name: "database" },
+    spec: { selector: { tier: "db" } },
+  };
+  const reaching = (host, namespace) =>
+    web(podSpec([container([], { command: ["run", `--at=${host}`] })]), "web", namespace);
+  test.each([
+    ["its Service's name", "database", undefined, 1],
+    ["its name and namespace, from another", "mariadb.default.svc.cluster.local", "shop", 1],
+    ["its bare name, from another namespace", "mariadb", "shop", 0],
+  ])("is looked for in a command, by %s", async (_name, host, namespace, count) => {
+    const server = set("mariadb", { labels: { tier: "db" } });
+    const report = await plan({
+      previous: [server, service, reaching(host, namespace)],
+      apply: [reaching("db.example.com", namespace)],
+    });
+    expect(said(report)).toHaveLength(count);
   });
 
   test("is none for a file that only lists it no more", async () => {

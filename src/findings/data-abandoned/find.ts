@@ -147,6 +147,11 @@ function* abandonedPaths(
   }
 }
 
+/** A pod that inspects a stopped workload's claim, or a worker that mounts nothing there, is not meant to replace it. */
+function replacesStopped({ oldUser, user, now, movedTo }: AbandonedPath): boolean {
+  return keyOf(oldUser) === keyOf(user) || (now !== undefined && !movedTo && !is("Pod", user));
+}
+
 function unusedClaims(users: readonly User[], { context, start, fates }: Change): Map<Id, Claim> {
   const unused = new Map<Id, Claim>();
   for (const user of users) {
@@ -174,9 +179,10 @@ export function findAbandonedData(
   const isClaimRecreated = [...fates.keys()].some((id) => view.get("PersistentVolumeClaim", id));
   const { changed, removed, added } = affectedUsers(start, view, manifests, isClaimRecreated);
 
+  const stopped = new Set(stoppedWorkloads(changed));
   const gone = new Set([
     ...removed,
-    ...stoppedWorkloads(changed),
+    ...stopped,
     ...unprunedWorkloads(view, manifests.unpruned),
     ...(previous.size > 0 ? [] : droppedFromRelease(view, added, applied)),
   ]);
@@ -197,7 +203,9 @@ export function findAbandonedData(
     newVersions,
     release,
   );
-  const paths = successors.flatMap((each) => [...abandonedPaths(each, change)]);
+  const paths = successors
+    .flatMap((each) => [...abandonedPaths(each, change)])
+    .filter((each) => !stopped.has(each.oldUser) || replacesStopped(each));
 
   const unused = unusedClaims([...changed.map(([old]) => old), ...removed], change);
   const abandoned = new Map<Id, Claim>();
@@ -209,7 +217,7 @@ export function findAbandonedData(
   }
   const leftBy = (server: User): Claim[] =>
     [...unusedClaims([server], change).keys()].flatMap((id) => unused.get(id) ?? []);
-  const lost = lostServers(removed, leftBy, staying);
+  const lost = lostServers(removed, leftBy, staying, manifests.previousServices);
   const lostUsers = new Set(lost.map(({ server }) => server));
   const followed = new Set(
     successors.flatMap(({ old, isDoubtful }) => (isDoubtful ? [] : old.user)),

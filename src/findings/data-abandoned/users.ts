@@ -23,6 +23,7 @@ export interface Before extends Pick<View, "get" | "list"> {
 export interface ChangeManifests {
   readonly previous: ReadonlyMap<Key, KubeObject>;
   readonly applied: ReadonlyMap<Key, KubeObject>;
+  readonly previousServices: readonly RawObject[];
   readonly configMaps: Readonly<Record<"before" | "after", ConfigMapData>>;
   readonly changedConfigMaps: ReadonlySet<Key>;
   /** The custom resources that the change adds, as written. */

@@ -50,6 +50,7 @@ export function dataLeftBehind(
   const found = findAbandonedData(cluster.checkContext(), cluster.beforeChange, deletedClaims, {
     previous: podOwners(byKey.previous),
     applied: podOwners(byKey.apply),
+    previousServices: (objects.previous ?? []).filter(({ kind }) => kind === "Service"),
     configMaps,
     changedConfigMaps: new Set(changedConfigMaps),
     addedResources: apply.filter(
