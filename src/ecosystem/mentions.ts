@@ -18,3 +18,8 @@ export function mentionsApps(text: string): boolean {
 export function mentionsNamespaceOrCrd(text: string): boolean {
   return /\bkind\W+(Namespace|CustomResourceDefinition)\b/.test(text);
 }
+
+/** A patch may move a mount, and an operator's resource ask for a disk, with no word of claims. */
+export function mentionsVolumes(text: string): boolean {
+  return /\bsubPath|\b(volume|disk|dataVolumeTemplates)"?:/.test(text);
+}

@@ -1,11 +1,11 @@
 // Which of a folder's files may hold manifests, though they are not read as such. A plan counts them as not seen.
 
-/** Version control, CI, editors, and what tools download or cache. */
+/** Version control, CI, editors, and what tools download or cache. macOS adds `._NAME`, and a mounted ConfigMap has `..data`. */
 const toolPath =
-  /(^|\/)(node_modules|\.(git|github|circleci|tekton|taskfiles|devcontainer|hg|svn|idea|vscode|cache|venv|tox|direnv|terraform|terragrunt-cache|gradle|yarn|next|stowage\.yaml|_[^/]*))(\/|$)/;
+  /(^|\/)(node_modules|\.(git|github|circleci|tekton|taskfiles|devcontainer|hg|svn|idea|vscode|cache|venv|tox|direnv|terraform|terragrunt-cache|gradle|yarn|next|stowage\.yaml|[._][^/]*))(\/|$)/;
 /** Documents, logs, media, and the source of programs. They may quote a manifest, and nobody applies them. */
 const otherName =
-  /(^|\/)(readme|changelog|licen[cs]e|notes|logs)(\.txt)?$|\.log\b[^/]*$|\.(mdx?|markdown|rst|adoc|html?|pdf|patch|diff|png|jpe?g|gif|svg|ico|webp|mp4|woff2?|go|rs|java|kt|cs|c|h|cpp|rb|pyc?|[cm]?[jt]sx?|css|map|lock|jar|so|exe)$/i;
+  /(^|\/)(readme|changelog|licen[cs]e|notes|logs)(\.txt)?$|\.log([.-](\d+|gz|txt))*$|\.(mdx?|markdown|rst|adoc|html?|pdf|patch|diff|png|jpe?g|gif|svg|ico|webp|mp4|woff2?|go|rs|java|kt|cs|c|h|cpp|rb|pyc?|[cm]?[jt]sx?|css|map|lock|jar|so|exe)$/i;
 const templateName =
   /\.(?:(?:ya?ml|json)\.(?:tmpl|tpl|template|gotmpl|j2|jinja2?|erb|envsubst|in)|jsonnet|libsonnet)$/i;
 /** Languages that make manifests, in which an object need not spell out its apiVersion. */

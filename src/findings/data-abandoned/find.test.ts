@@ -654,7 +654,7 @@ describe("a database that is removed, and leaves its claim", () => {
     apiVersion: "v1",
     kind: "Service",
     metadata: { name: "database" },
-    spec: { selector: { tier: "db" } },
+    spec: { selector: { app: "mariadb" } },
   };
   const reaching = (host, namespace) =>
     web(podSpec([container([], { command: ["run", `--at=${host}`] })]), "web", namespace);
@@ -663,9 +663,8 @@ describe("a database that is removed, and leaves its claim", () => {
     ["its name and namespace, from another", "mariadb.default.svc.cluster.local", "shop", 1],
     ["its bare name, from another namespace", "mariadb", "shop", 0],
   ])("is looked for in a command, by %s", async (_name, host, namespace, count) => {
-    const server = set("mariadb", { labels: { tier: "db" } });
     const report = await plan({
-      previous: [server, service, reaching(host, namespace)],
+      previous: [set("mariadb"), service, reaching(host, namespace)],
       apply: [reaching("db.example.com", namespace)],
     });
     expect(said(report)).toHaveLength(count);

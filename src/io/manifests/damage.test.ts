@@ -80,6 +80,7 @@ test("lists what a folder holds and does not give", async () => {
     "._a.yaml": "\0",
     ".deploy/a.yaml": object("a"),
     ".git/HEAD": "",
+    "..data/a.yaml": object("a"),
     ".venv/a.yaml": object("a"),
     ".stowage.yaml": object("a"),
     LICENSE: "Free",

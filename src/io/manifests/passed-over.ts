@@ -1,6 +1,6 @@
 /** What lies in a folder and is not read as manifests. A plan says so. */
 import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { sha256 } from "../../model/digest.ts";
 import { isPacked, isToolPath, mayHoldManifests, whyPassedOver } from "../../model/passed-over.ts";
@@ -49,8 +49,6 @@ function unreadFolder(folder: string, root: string): UnreadFile[] {
       .sort()
       .flatMap((name) => unreadFilesAt(join(folder, name), root));
   const [target, top] = [realpathSync(folder) + sep, realpathSync(root) + sep];
-  if (target.startsWith(top) || top.startsWith(target)) return [];
-  // Tools leave hidden links to their caches.
-  const text = basename(folder).startsWith(".") ? "" : undefined;
-  return [{ file: folder, why: "is a link to a folder", text }];
+  const isSeenAnyway = target.startsWith(top) || top.startsWith(target);
+  return isSeenAnyway ? [] : [{ file: folder, why: "is a link to a folder" }];
 }

@@ -1,4 +1,10 @@
-import { mentionsApps, mentionsNamespaceOrCrd, mentionsStorage } from "../../ecosystem/mentions.ts";
+import {
+  mentionsApps,
+  mentionsNamespaceOrCrd,
+  mentionsStorage,
+  mentionsVolumes,
+} from "../../ecosystem/mentions.ts";
+import { groupBy } from "../../model/groups.ts";
 import { fileKey } from "../../model/keys.ts";
 import { kindInfo } from "../../model/kinds.ts";
 import type { UnreadFile } from "../../model/source.ts";
@@ -13,14 +19,17 @@ function judge(
   others: readonly UnreadFile[],
   isPrevious: boolean,
 ): UnreadInput[] {
-  const contentOf = ({ text, digest }: UnreadFile): string | undefined => digest ?? text;
-  const unchanged = new Set(others.map(contentOf));
+  const contentOf = ({ text, digest }: UnreadFile): string => digest ?? text ?? "";
+  const [here, there] = [files, others].map((side) => groupBy(side, contentOf));
+  // A file may move, but one of two equal templates may not go.
+  const isUnchanged = (each: UnreadFile): boolean =>
+    here?.get(contentOf(each))?.length === there?.get(contentOf(each))?.length;
   // What is only new can delete nothing.
   const mayDelete = (text: string, digest?: string): boolean =>
     isPrevious && (digest !== undefined || mentionsNamespaceOrCrd(text) || mentionsApps(text));
   return files.map((each) => {
     const { file, why, text, digest } = each;
-    const hasStorage = mentionsStorage(text ?? "");
+    const hasStorage = mentionsStorage(text ?? "") || mentionsVolumes(text ?? "");
     return {
       object: fileKey(file),
       location: { file, line: 1 },
@@ -30,8 +39,7 @@ function judge(
         : "It may hold claims, but nothing in it was read.",
       fix: "if it is deployed, name it on the command line, rendered if need be. If not, move it out of the folder.",
       isTouched:
-        text === undefined ||
-        (!unchanged.has(contentOf(each)) && (hasStorage || mayDelete(text, digest))),
+        text === undefined || (!isUnchanged(each) && (hasStorage || mayDelete(text, digest))),
     };
   });
 }

@@ -300,6 +300,21 @@ describe("the input", () => {
     expect(assumptions.map(({ code }) => code)).toContain("last-counts");
   });
 
+  test("a template may move, but one of two equal ones may not go", async () => {
+    const isTouched = async (...sides) => {
+      const [previous, paths] = sides.map((names) => {
+        const templates = names.map((name) => [`${name}.yaml.j2`, "claimName: a"]);
+        return [
+          folderWith({ "a.json": JSON.stringify(claim("a")), ...Object.fromEntries(templates) }),
+        ];
+      });
+      const { input } = await readFiles({ paths, previous, state: [] });
+      return input.unread.some((each) => each.isTouched);
+    };
+    expect(await isTouched(["a"], ["b"])).toBe(false);
+    expect(await isTouched(["a", "b"], ["b"])).toBe(true);
+  });
+
   test("a file that mentions storage and gives no object matters if it changes", async () => {
     const coverage = async (before, after, ignore) => {
       const [previous, paths] = [before, after].map((text) => [
@@ -314,6 +329,7 @@ describe("the input", () => {
     expect(await coverage("claimName: a", "claimName: a")).toEqual([0, 0, 2]);
     expect(await coverage("port: 1", "port: 2")).toEqual([0, 0, 2]);
     expect(await coverage("port: 1", "claimName: b")).toEqual([1, 1, 1]);
+    expect(await coverage("subPath: a", "subPath: b")).toEqual([2, 2, 0]);
     const ignore = (folder) => [`not-checked:file/${folder}/b.yaml.j2`];
     expect(await coverage("port: 1", "claimName: b", ignore)).toEqual([0, 1, 1]);
   });
