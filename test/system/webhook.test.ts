@@ -135,6 +135,13 @@ test("a pod is not refused before its claim, and is not even warned after it", a
   expect(stderr).toMatch(/^Warning: stowage \[claim-not-found\]: pod default\/early .*\n$/);
 });
 
+test("a move is not blocked, as it deletes the claim only once the volume is Retain", async () => {
+  await plane.kubectl(["wait", "pvc/data", "--for=jsonpath={.status.phase}=Bound"]);
+  const move = ["move", "plan", "pvc/default/data", "--to", "renamed"];
+  const { status, stdout } = await run([...move, "--kubeconfig", plane.kubeconfig]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining("claim default/data: ready")]);
+});
+
 test.each([["pvc data"], ["namespace shop"]])(
   "deleting %s is refused until the printed command is run",
   async (what) => {

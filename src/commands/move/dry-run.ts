@@ -41,6 +41,11 @@ function refusal({ kind, object }: Write, error: string): Blocker {
   return blocker("rejected", message, fix);
 }
 
+/** `serve webhook` sees the reclaim policy of now. By the time that a claim is deleted, its volume is Retain. */
+function endsWithRetain({ kind }: Write, error: string): boolean {
+  return kind === "delete" && error.includes("denied the request: [data-deleted] ");
+}
+
 /** The first refusal of each code. A version that is out of date would hide one behind a conflict. */
 async function refusals({ dryRun }: MoveSession, steps: Steps): Promise<Blocker[]> {
   const writes = steps.filter((step) => "object" in step);
@@ -48,7 +53,7 @@ async function refusals({ dryRun }: MoveSession, steps: Steps): Promise<Blocker[
     const object = withMetadata(write.object, { uid: undefined, resourceVersion: undefined });
     const sent = send(dryRun, { ...write, object });
     const error = await refusalOf(write.kind === "create" ? sent : ignoreStatus([404], sent));
-    return error ? [refusal(write, error)] : [];
+    return error && !endsWithRetain(write, error) ? [refusal(write, error)] : [];
   });
   const all = results.flat();
   return all.filter((each) => each === all.find(({ code }) => code === each.code));

@@ -41,6 +41,14 @@ describe("failures", () => {
     expect(requests).toHaveLength(count);
   });
 
+  test("gives a policy's refusal of several lines as one readable line", async () => {
+    const message = "denied:\n\nrule a:\n  no \u001b[2J\n";
+    const { server } = await serve((_url, response) => reply(response, 403, { message }));
+    await expect(connectTo({ server }).send(post)).rejects.toMatchObject({
+      message: "POST /api/v1/pods gave 403: denied: | rule a: | no \\u001b[2J",
+    });
+  });
+
   test("waits for as long as Retry-After says", async () => {
     const { server } = await answering([429], { "retry-after": "1" });
     const startMs = performance.now();

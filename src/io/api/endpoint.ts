@@ -112,7 +112,7 @@ export class Endpoint {
     const serverMessage = (body as { message?: unknown } | null | undefined)?.message;
     const cause =
       typeof serverMessage === "string"
-        ? printable(withoutSecrets(serverMessage))
+        ? printable(withoutSecrets(serverMessage).trim().replace(/\n\s*/g, " | "))
         : "the reply is not Kubernetes' JSON";
     return new ApiError(status, `${method} ${path} gave ${status}: ${cause}`);
   }
