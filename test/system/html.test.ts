@@ -218,6 +218,19 @@ test("at 390 px, a finding's code is below its message, which has the whole widt
   expect(cause.width).toBeGreaterThan(320);
 });
 
+test("the two lists of totals start level, however their headings wrap", async () => {
+  const chain = healthyChain("db");
+  const after = [{ ...chain, claim: { ...chain.claim, size: "20Gi", className: "gp3" } }];
+  const page = await open(result({}, [{ object: "pod/shop/db", before: [], after }]));
+  for (let width = 900; width <= 1200; width += 20) {
+    await page.setViewportSize({ width, height: 700 });
+    const [left, right] = await Promise.all(
+      ["#by-namespace", "#by-class"].map((id) => page.locator(`${id} .items`).boundingBox()),
+    );
+    expect(left.y, `at ${width} px`).toBe(right.y);
+  }
+});
+
 test("hostile names stay text, even with the page's policy off", async () => {
   const name = `"'></pre></script><img src=x onerror=alert(1)><script>alert(2)</script><!--`;
   const page = await open(resultFullOf(name), { bypassCSP: true });

@@ -46,6 +46,7 @@ main { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1.3
 main * { scroll-margin: 5rem 0 1rem; }
 section:not([id^="by-"]) { grid-column: 1 / -1; }
 section > header { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; gap: 0 1rem; margin-bottom: .45rem; }
+section[id^="by-"] > header { display: block; }
 h2 { font-size: 1rem; }
 .filters { display: flex; flex-wrap: wrap; gap: 0 1rem; }
 .more { margin-top: .5rem; }
