@@ -35,8 +35,14 @@ test("every file of deploy/ that a message names exists, and has a role if the m
 test("renewing the webhook's certificate leaves its caBundle valid: a CA that keeps its key signs it", () => {
   const objects = loadAll(read("deploy", "webhook-cert-manager.yaml")) as any[];
   const ofKind = (kind) => objects.filter((each) => each.kind === kind);
-  const served = ofKind("Certificate").find(({ spec }) => spec.secretName === "stowage-webhook-tls");
-  const issuer = ofKind("Issuer").find(({ metadata }) => metadata.name === served.spec.issuerRef.name);
-  const ca = ofKind("Certificate").find(({ spec }) => spec.secretName === issuer.spec.ca?.secretName);
+  const served = ofKind("Certificate").find(
+    ({ spec }) => spec.secretName === "stowage-webhook-tls",
+  );
+  const issuer = ofKind("Issuer").find(
+    ({ metadata }) => metadata.name === served.spec.issuerRef.name,
+  );
+  const ca = ofKind("Certificate").find(
+    ({ spec }) => spec.secretName === issuer.spec.ca?.secretName,
+  );
   expect(ca?.spec).toMatchObject({ isCA: true, privateKey: { rotationPolicy: "Never" } });
 });
