@@ -114,6 +114,14 @@ describe("--delete", () => {
 describe("--drain", () => {
   const spare = [node("a2", { zone: "a" }), csiNode("a2", { drivers: [EBS] })];
 
+  test("an unknown node asks for a state only if none shows nodes", async () => {
+    const drain = ["worker-17.example"];
+    await expect(plan({ state: spare, drain })).rejects.toMatchObject({ hint: "check its name" });
+    await expect(plan({ apply: [db], drain })).rejects.toMatchObject({
+      hint: "give the state with --state or --cluster",
+    });
+  });
+
   test("a pod whose zone has no other node cannot come back", async () => {
     const report = await plan({ state: await running([db]), drain: ["a"] });
     expect(faults(report)).toEqual(["error no-node-for-volume statefulset/default/db"]);

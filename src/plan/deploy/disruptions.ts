@@ -32,9 +32,11 @@ const MAX_COMPARED = 2000;
 function notFound(flag: string, key: Key, { store }: SimulatedCluster): UsageError {
   const { kind, id } = splitKey(key);
   const meant = nearestName(id, [...store.ids(kind)].slice(0, MAX_COMPARED));
+  const hint =
+    store.count(kind) > 0 ? "check its name" : "give the state with --state or --cluster";
   return new UsageError(
     `${flag}: the state has no ${describeKey(key)}`,
-    meant ? `did you mean ${meant}?` : "give the state with --state or --cluster",
+    meant ? `did you mean ${meant}?` : hint,
   );
 }
 
