@@ -1,4 +1,5 @@
 import { isFollowed } from "./operators/resources.ts";
+import { ownsStorageElsewhere } from "./storage-kinds.ts";
 import { groupOf, kindOf } from "../model/kinds.ts";
 import type { RawObject } from "../model/objects.ts";
 
@@ -21,15 +22,14 @@ const unrelatedKinds: ReadonlySet<string> = new Set([
 /** Any other kind without a group of its own is OpenShift's, or has a wrong apiVersion. */
 const unrelatedBuiltInKinds =
   /^(ConfigMap|Secret|Service(Account)?|Endpoints|Ingress|\w*(Role|Binding|Policy)|Pod(DisruptionBudget|Template)|HorizontalPodAutoscaler|ControllerRevision|ComponentStatus|Route)$/;
-/** In those groups, but with pods or snapshots of their own. */
-const relatedKinds = /^(ScaledJob|VolumeGroupSnapshot(Content)?)$/;
 
 /** Whether an object of a kind that is not modelled may make or delete claims. */
 export function mayManageStorage(object: RawObject): boolean {
   if (kindOf(object) !== "Other" || isFollowed(object)) return false;
   const group = groupOf(object.apiVersion);
   if (!group.includes(".")) return !unrelatedBuiltInKinds.test(object.kind);
-  if (relatedKinds.test(object.kind)) return true;
+  // In the groups above, but with pods, snapshots or machines of its own.
+  if (object.kind === "ScaledJob" || ownsStorageElsewhere(object)) return true;
   return (
     !builtInGroups.test(group) && !unrelatedGroups.test(group) && !unrelatedKinds.has(object.kind)
   );

@@ -195,6 +195,20 @@ describe("a resource of an unknown kind", () => {
     expect(await notChecked({ previous, state, apply: [] })).toEqual([]);
   });
 
+  test.each([
+    ["a cluster", "Cluster", "cluster.x-k8s.io", ["cluster/fleet/a"]],
+    ["a disk", "Volume", "longhorn.io", ["volume/fleet/a"]],
+    ["anything else", "Widget", "example.com", []],
+  ])("that is %s goes with a namespace that has no claims", async (_name, kind, group, keys) => {
+    const previous = [{ apiVersion: "v1", kind: "Namespace", metadata: { name: "fleet" } }];
+    const inside = ["a", "b"].map((name) => ({
+      ...custom(disk, kind, group),
+      metadata: { name, namespace: "fleet" },
+    }));
+    const state = [...previous, ...inside];
+    expect(await notChecked({ previous, apply: [], state, wholeCluster: true })).toEqual(keys);
+  });
+
   test("is created, though its exported manifest was being deleted", async () => {
     const metadata = { name: "a", deletionTimestamp: "2025-01-01T00:00:00Z" };
     const previous = [{ ...custom(disk), metadata }];

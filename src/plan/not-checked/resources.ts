@@ -27,7 +27,7 @@ import { groupBy } from "../../model/groups.ts";
 import { describe, idOf, keyOf } from "../../model/keys.ts";
 import { kindOf } from "../../model/kinds.ts";
 import { isDeleting } from "../../model/metadata.ts";
-import type { KubeObject, RawObject } from "../../model/objects.ts";
+import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import type { SimulatedCluster } from "../cluster.ts";
@@ -110,6 +110,18 @@ function signOfStorage(written: RawObject | undefined): string | undefined {
   return isInstallation(written) ? "Its operator may give it claims by default" : undefined;
 }
 
+/** For the claims that outlive a resource. Garbage collection has been followed: only a finalizer lets a controller delete more. */
+function riskToClaims(
+  left: readonly Claim[],
+  resource: KubeObject,
+  replacement: RawObject | undefined,
+): string | undefined {
+  if (left.length === 0) return undefined;
+  const [claims, finalizer] = [listed(left.map(describe)), resource.metadata.finalizers?.[0]];
+  if (finalizer) return `Its finalizer ${finalizer} lets its controller delete ${claims}.`;
+  return replacement && `The new ${describe(replacement)} may start without the data on ${claims}.`;
+}
+
 function noteDeleted(
   resource: KubeObject,
   written: RawObject | undefined,
@@ -126,24 +138,17 @@ function noteDeleted(
     const now = store.get("PersistentVolumeClaim", idOf(claim));
     return now && !isDeleting(now);
   });
-  // Garbage collection has been followed. Only a finalizer lets a controller delete more.
-  const [finalizer] = resource.metadata.finalizers ?? [];
-  const isFollowedWhole = left.length === 0 || (!finalizer && !replacement);
-  if (claims.length > 0 && isFollowedWhole && !ownsStorageElsewhere(resource)) return;
+  const risk = riskToClaims(left, resource, replacement);
+  if (claims.length > 0 && !risk && !ownsStorageElsewhere(resource)) return;
   const showsClaims =
     store.coverage("PersistentVolumeClaim", resource.metadata.namespace) !== "unknown";
   const isEmpty = written ? owned().isNonePossible(resource) : showsClaims && claims.length === 0;
   if (isEmpty && !isStorageItself(resource) && !ownsStorageElsewhere(resource)) return;
 
-  const risk =
-    left.length > 0 && finalizer
-      ? `Its finalizer ${finalizer} lets its controller delete ${listed(left.map(describe))}.`
-      : left.length > 0 && replacement
-        ? `The new ${describe(replacement)} may start without the data on ${listed(left.map(describe))}.`
-        : `${sign}, and no ${claims.length > 0 ? "other " : ""}claim in the input is known to be its own. Any that it has may go with it.`;
+  const unseen = `${sign}, and no ${claims.length > 0 ? "other " : ""}claim in the input is known to be its own. Any that it has may go with it.`;
   const message = `${resource.kind} ${resource.metadata.name} is deleted, and ${whyUnknown(written ?? resource)}`;
   assumptions.notChecked(keyOf(resource), message, {
-    cause: `It is deleted because ${removal.because}. ${risk}`,
+    cause: `It is deleted because ${removal.because}. ${risk ?? unseen}`,
     fix: [
       `check by hand what becomes of its data, and back it up first${showsClaims ? "" : ` (${CHECK_HINT})`}.`,
       ...`Or ${removal.keep}`.split("\n"),
@@ -151,11 +156,44 @@ function noteDeleted(
   });
 }
 
-export function noteUnknownResources(
+function noteDeletions(
   { cluster, remover }: ChangeRecord,
   objects: PlanObjects,
+  owned: () => OwnedClaims,
 ): void {
-  const { apply, previous } = objects;
+  // Its namespace or owner takes it along. The claims there are followed, but not its own disks or namespaces.
+  const kindsNoted = new Set<string>();
+  const indirectRemoval = (resource: KubeObject): Removal | undefined => {
+    if (kindsNoted.has(resource.kind) || cluster.store.get("Other", idOf(resource)))
+      return undefined;
+    const cause =
+      isStorageItself(resource) || ownsStorageElsewhere(resource)
+        ? remover.causeOf(resource)
+        : undefined;
+    if (cause) kindsNoted.add(resource.kind);
+    return cause;
+  };
+  let added: ReadonlyMap<string, readonly RawObject[]> | undefined;
+  for (const { key, before: resource } of cluster.beforeChange.entries) {
+    if (!resource || kindOf(resource) !== "Other") continue;
+    const removal = remover.removalOf(key) ?? indirectRemoval(resource);
+    if (!removal) continue;
+    const written = earlierVersion(key, objects);
+    if (!isUnknown(written ?? { ...resource })) continue;
+    added ??= groupBy(
+      objects.apply.filter((each) => !cluster.beforeChange.get(kindOf(each), idOf(each))),
+      ({ kind }) => kind,
+    );
+    const { name, namespace } = resource.metadata;
+    const replacement = added
+      .get(resource.kind)
+      ?.find(({ metadata }) => metadata.namespace === namespace || metadata.name === name);
+    noteDeleted(resource, written, removal, replacement, owned, cluster);
+  }
+}
+
+export function noteUnknownResources(record: ChangeRecord, objects: PlanObjects): void {
+  const [{ cluster }, { apply, previous }] = [record, objects];
   let claims: OwnedClaims | undefined;
   const owned = (): OwnedClaims => (claims ??= new OwnedClaims(cluster));
   for (const manifest of apply.filter((each) => isUnknown(each) && !renderingFields(each)))
@@ -167,17 +205,5 @@ export function noteUnknownResources(
       cluster,
     );
   for (const manifest of apply.filter(isFollowed)) noteSubPaths(manifest, objects, cluster);
-
-  let added: ReadonlyMap<string, readonly RawObject[]> | undefined;
-  for (const { key, before: resource } of cluster.beforeChange.entries) {
-    const removal = resource && kindOf(resource) === "Other" && remover.removalOf(key);
-    if (!removal) continue;
-    const written = earlierVersion(key, objects);
-    if (!isUnknown(written ?? { ...resource }) && !ownsStorageElsewhere(resource)) continue;
-    added ??= groupBy(
-      apply.filter((each) => !cluster.beforeChange.get(kindOf(each), idOf(each))),
-      ({ kind }) => kind,
-    );
-    noteDeleted(resource, written, removal, added.get(resource.kind)?.[0], owned, cluster);
-  }
+  noteDeletions(record, objects, owned);
 }
