@@ -110,6 +110,8 @@ export interface ChartRequest extends Capabilities {
   readonly namespace: string;
   /** Files inside the chart, merged in order over its values.yaml, and under `values`. */
   readonly valuesFiles?: readonly string[];
+  /** Leaves out the chart's values.yaml, whose place Flux gives to its values files. */
+  readonly skipsDefaultValues?: boolean;
   readonly ignoreMissingValuesFiles?: boolean;
   /** Merged in order, each as one `--values` file. */
   readonly values?: readonly Fields[];

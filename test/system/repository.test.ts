@@ -332,6 +332,47 @@ describe("a HelmRelease", () => {
     expect(report.findings[0]?.app).toBe("HelmRelease shop/db");
   });
 
+  const TEMPLATE = "charts/store/templates/claim.yaml";
+  const sealed = (text: string) =>
+    release(
+      { valuesFrom: [{ kind: "Secret", name: "values" }] },
+      resource("bitnami.com/v1alpha1", "SealedSecret", "shop/values", {
+        spec: { encryptedData: { "values.yaml": text } },
+      }),
+    );
+  const guarded = (condition: string) => ({
+    [TEMPLATE]: fleet[TEMPLATE].replace(".Values.persistence.enabled", condition),
+  });
+  const NOT_CHECKED = ["not-checked db"];
+
+  test.each([
+    [
+      "values files take the place of the chart's own",
+      {},
+      release(local({ valuesFiles: ["./charts/store/small.yaml"] })),
+      DELETED,
+    ],
+    ["the source leaves out a template", {}, { ".sourceignore": "claim.yaml" }, NOT_CHECKED],
+    ["the source leaves out something else", {}, { ".sourceignore": "*.md" }, []],
+    ["sealed values change", sealed("AgA"), sealed("AgB"), NOT_CHECKED],
+    ["a claim is only for an install", {}, guarded(".Release.IsInstall"), NOT_CHECKED],
+    [
+      "a claim is only written while there is none",
+      {},
+      guarded('not (lookup "v1" "PersistentVolumeClaim" "shop" "db-data")'),
+      NOT_CHECKED,
+    ],
+  ])("%s", async (_name, before, change, expected) => {
+    expect(alarms(await plan({ ...fleet, ...before }, change))).toEqual(expected);
+  });
+
+  test("kustomize drops an object that is marked as local, in a folder of plain files too", async () => {
+    const annotations = { "config.kubernetes.io/local-config": "true" };
+    const change = { "apps/data.yaml": data("data", { annotations }) };
+    const report = await plan({ ...fleet, "apps/data.yaml": data() }, change);
+    expect(alarms(report)).toEqual(["data-deleted data"]);
+  });
+
   test.each([
     [
       "values win over valuesFrom",
@@ -499,6 +540,11 @@ describe("Argo CD", () => {
       { "apps/values.yaml": "apps: [cache]" },
     );
     expect(alarms(report)).toEqual(["data-deleted db-data"]);
+    const other = await plan(
+      { ...files, ...under("apps", apps), "apps/values-prod.yaml": "apps: [db]" },
+      { "apps/values-prod.yaml": "apps: []" },
+    );
+    expect(alarms(other)).toEqual(["not-checked apps"]);
   });
 
   test("Helm evaluates an ApplicationSet's Go templates", async () => {

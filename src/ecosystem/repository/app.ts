@@ -32,7 +32,6 @@ export function appKindOf({ apiVersion, kind }: TypeMeta): AppKind | undefined {
   return isApp ? (kind as AppKind) : undefined;
 }
 
-/** Text that may render to an app, or to a source of Flux. */
 /** One revision of the repository, as an app sees it. */
 export interface Revision {
   readonly tree: FileTree;
@@ -43,7 +42,8 @@ export interface Revision {
   readonly capabilities?: CapabilitiesReader;
   /** A source, a ConfigMap or a Secret of the app's cluster, with its variables substituted. */
   find(kind: string, namespace: string | undefined, name: string): Manifest | undefined;
-  allOfKind(kind: string): readonly Manifest[];
+  /** Of those, and of the resources that make Secrets, in any cluster. */
+  allOfKind(kind: RegExp): readonly Manifest[];
 }
 
 /** A part of an app that could not be followed. */
@@ -66,9 +66,19 @@ export interface Contents {
   readonly objects: readonly Manifest[];
   readonly gaps?: readonly Gap[];
   readonly standIns?: readonly StandIn[];
+  readonly unknownVariables?: UnknownVariables;
+}
+
+/** The variables of storage fields that a ConfigMap or a Secret outside the repository may set. */
+export interface UnknownVariables {
+  readonly names: readonly string[];
+  /** For each such source, such as `Secret shop/settings`, a hash of what makes it. */
+  readonly sources: ReadonlyMap<string, string>;
 }
 
 export interface Branch {
+  /** What names it. */
+  readonly object: Key;
   readonly url: string;
   /** Empty for the default branch. */
   readonly name: string;
@@ -82,8 +92,8 @@ export interface Recipe {
   readonly paths: readonly string[];
   /** The sources, ConfigMaps and Secrets that it reads. */
   readonly uses?: readonly Manifest[];
-  /** The branch for which the checkout stands in, by the key of the object that names it. */
-  readonly branches?: ReadonlyMap<Key, Branch>;
+  /** The branches for which the checkout stands in. */
+  readonly branches?: readonly Branch[];
   /** The values, variables and default namespace that the app gives, as text. */
   readonly settings: string;
   /** Its settings, and the text of its files in the repository. */
@@ -169,6 +179,21 @@ export function failedRecipe(
   paths: string[] = [],
 ): Recipe {
   return opaqueRecipe(digestOf(failure.reason, inputs), paths, async () => ({ failure }));
+}
+
+/** Adds gaps that are known before anything is rendered. */
+export function withGaps(recipe: Recipe, gaps: readonly Gap[]): Recipe {
+  if (gaps.length === 0) return recipe;
+  return {
+    ...recipe,
+    hash: digestOf(recipe.hash, gaps),
+    async render() {
+      const { value, failure } = await recipe.render();
+      return failure
+        ? { failure }
+        : { value: { ...value, gaps: [...(value.gaps ?? []), ...gaps] } };
+    },
+  };
 }
 
 export async function textAtPaths(tree: FileTree, paths: readonly string[]): Promise<string> {

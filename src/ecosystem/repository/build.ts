@@ -18,7 +18,9 @@ import {
   type Recipe,
   type Revision,
   textAtPaths,
+  withGaps,
 } from "./app.ts";
+import { asksCluster, claimsAskingCluster } from "./chart-gaps.ts";
 import { listAt, mapsAt, mapsIn } from "./fields.ts";
 import { isKustomizationFile } from "./paths.ts";
 
@@ -63,7 +65,7 @@ export async function chartRecipe(request: ChartRequest, revision: Revision): Pr
   const { chart, namespace, values, set } = request;
   const settings = JSON.stringify([namespace, values, set]);
   const files = chart.kind === "tree" ? await textAtPaths(chart.tree, paths) : "";
-  return {
+  const recipe: Recipe = {
     hash,
     paths: chart.kind === "tree" && chart.tree === tree ? paths : [],
     settings,
@@ -72,6 +74,9 @@ export async function chartRecipe(request: ChartRequest, revision: Revision): Pr
     render: async () =>
       contentsOf(await renderer.chart(await withCapabilities(request, capabilities))),
   };
+  return chart.kind === "tree" && asksCluster(files)
+    ? withGaps(recipe, await claimsAskingCluster(chart.tree, paths))
+    : recipe;
 }
 
 /** Nothing is downloaded until it is rendered. `settings` are all else that decides the result. */

@@ -74,3 +74,18 @@ export function* scalarsOf(value: unknown, path: FieldSteps = []): Iterable<[Fie
 export function fieldAt(path: FieldSteps): string {
   return path.map((step) => `[${step}]`).join("");
 }
+
+/** A spec without the fields that say only when and how often it is applied. */
+export function withoutTiming(spec: Fields = {}): Fields {
+  const timing = /^(\w*[iI]nterval|timeout|dependsOn|wait|healthChecks|install|upgrade|rollback)$/;
+  return Object.fromEntries(Object.entries(spec).filter(([field]) => !timing.test(field)));
+}
+
+/** With values that cannot be read, any other value may switch storage on, but for these. */
+const harmlessValues = /^(image|tag|digest|env|envFrom|resources|ingress|route|podAnnotations)$/;
+
+export function withoutHarmlessValues(values: unknown): unknown[] {
+  return [...scalarsOf(values)].filter(
+    ([path]) => path.at(-1) === "storage" || !path.some((step) => harmlessValues.test(`${step}`)),
+  );
+}

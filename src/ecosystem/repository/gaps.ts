@@ -7,7 +7,7 @@ import type { Location, Manifest } from "../../model/source.ts";
 import { listed } from "../../model/text.ts";
 import { concernsStorage } from "./affected.ts";
 import { mentionsApps } from "../mentions.ts";
-import { type App, appName, type Gap, type Versions } from "./app.ts";
+import { type App, appName, type Branch, type Gap, type Versions } from "./app.ts";
 import type { ChangedFiles } from "./changed-files.ts";
 import { isSet } from "./fields.ts";
 import type { FollowedRoot, Known } from "./follow.ts";
@@ -136,13 +136,26 @@ function undelivered({ was, now }: Versions, hasState: boolean): Unseen | undefi
 const branchName = (ref: string): string =>
   ref.replace(/^refs\/heads\//, "").replace(/^(|HEAD|master)$/, "main");
 
+/** Those of `own` that are left when each of `others` has taken its like away. */
+function branchesBeyond(own: readonly Branch[] = [], others: readonly Branch[] = []): Branch[] {
+  const left = [...own];
+  for (const { url, name } of others) {
+    const at = left.findIndex(
+      (each) => isSameRemote(each.url, url) && branchName(each.name) === branchName(name),
+    );
+    if (at >= 0) left.splice(at, 1);
+  }
+  return left;
+}
+
 /** The checkout can stand in for only one branch. */
 function switchedBranches({ was, now }: Versions): Unseen[] {
-  return [...(now?.recipe.branches ?? [])].flatMap(([object, branch]) => {
-    const old = was?.recipe.branches?.get(object);
+  const [before, after] = [was?.recipe.branches, now?.recipe.branches];
+  const dropped = branchesBeyond(before, after);
+  return branchesBeyond(after, before).flatMap(({ object, ...branch }) => {
+    const old = dropped.find((each) => each.object === object) ?? dropped[0];
     if (!old) return [];
     const isMoved = !isSameRemote(old.url, branch.url);
-    if (!isMoved && branchName(old.name) === branchName(branch.name)) return [];
     const message = isMoved
       ? `${describeKey(object)} follows another Git repository`
       : `${describeKey(object)} follows ${branch.name || "the default branch"} instead of ${old.name || "the default branch"}`;
@@ -150,6 +163,26 @@ function switchedBranches({ was, now }: Versions): Unseen[] {
     const fix = "check out the new one, and give the old one as --base.";
     return { object, message, cause, fix, isTouched: true };
   });
+}
+
+/** A plan takes a variable that it cannot read to stay the same, which it may not if its source changes. */
+function switchedVariables({ was, now }: Versions): Unseen[] {
+  const [before, after] = [was, now].map((app) => app?.result?.value?.unknownVariables);
+  if (!now || now.isFrozen || !before || !after) return [];
+  const sources = [...new Set([...before.sources.keys(), ...after.sources.keys()])].filter(
+    (each) => before.sources.get(each) !== after.sources.get(each),
+  );
+  const names = before.names.filter((name) => after.names.includes(name));
+  if (names.length === 0 || sources.length === 0) return [];
+  return [
+    {
+      object: now.key,
+      message: `the storage of ${now.name} depends on ${listed(names.map((name) => `\${${name}}`))}, and the change touches ${listed(sources)}, whose values are not in the repository`,
+      cause: "With other values, claims may be renamed or changed with no other finding.",
+      fix: `if they stay the same, add ${names.map((name) => `--var ${name}=VALUE`).join(" ")}.`,
+      isTouched: true,
+    },
+  ];
 }
 
 function upgradesOf({ was, now }: Versions): Unseen[] {
@@ -162,6 +195,7 @@ export function unseenOf(versions: Versions, changed: ChangedFiles, known: Known
   const all = [
     ...renderFailures(versions, changed, known.hasBase),
     ...switchedBranches(versions),
+    ...switchedVariables(versions),
     ...upgradesOf(versions),
     undelivered(versions, known.hasState) ?? [],
   ].flat();

@@ -16,12 +16,14 @@ import {
   marked,
   type Recipe,
   type Revision,
+  withGaps,
 } from "./app.ts";
 import { applicationSetRecipe } from "./argocd/application-set.ts";
 import { applicationRecipe } from "./argocd/application.ts";
 import { ARGO_NAMESPACE } from "./argocd/sources.ts";
 import { normalized } from "./argocd/templates.ts";
 import { chartRecipe, filesRecipe, kustomizeRecipe } from "./build.ts";
+import { otherValuesFiles } from "./chart-gaps.ts";
 import { helmReleaseRecipe } from "./flux/helm-release.ts";
 import { kustomizationRecipe } from "./flux/kustomization.ts";
 import { BOOTSTRAP } from "./flux/sources.ts";
@@ -29,6 +31,7 @@ import { readable } from "./flux/variables.ts";
 import { basename } from "./paths.ts";
 import type { EntryPoint } from "./roots/roots.ts";
 import { type Written, writtenSource } from "./roots/written.ts";
+import { isSecretOrItsMaker } from "./secrets.ts";
 
 const recipesByKind: Readonly<
   Record<AppKind, (resource: Manifest, revision: Revision) => Promise<Recipe>>
@@ -45,10 +48,9 @@ async function entryRecipe(entry: EntryPoint, revision: Revision): Promise<Recip
   if (entry.kind === "file") return filesRecipe(tree, [path]);
   if (entry.kind === "kustomization") return kustomizeRecipe({ tree, path }, revision);
   const releaseName = normalized(basename(path)) || "root";
-  return chartRecipe(
-    { chart: { kind: "tree", tree, path }, releaseName, namespace: ARGO_NAMESPACE },
-    revision,
-  );
+  const chart = { kind: "tree", tree, path } as const;
+  const recipe = await chartRecipe({ chart, releaseName, namespace: ARGO_NAMESPACE }, revision);
+  return withGaps(recipe, await otherValuesFiles(tree, path));
 }
 
 const holdsApps = new WeakMap<Recipe, boolean>();
@@ -59,7 +61,8 @@ export function mayHoldApps(recipe: Recipe): boolean {
 
 function isReadByApps(object: RawObject): boolean {
   return (
-    /^(ConfigMap|Secret)$/.test(object.kind) ||
+    object.kind === "ConfigMap" ||
+    isSecretOrItsMaker(object) ||
     groupOf(object.apiVersion).endsWith("fluxcd.io") ||
     !!appKindOf(object)
   );
@@ -218,7 +221,7 @@ export class Recipes {
       },
       allOfKind: (kind) =>
         checked(
-          () => [...this.#found.values()].filter(({ object }) => object.kind === kind),
+          () => [...this.#found.values()].filter(({ object }) => kind.test(object.kind)),
           checks,
         ),
     };

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { mentionsApps, mentionsNamespaceOrCrd, mentionsStorage } from "../../ecosystem/mentions.ts";
 import { textAtPaths } from "../../ecosystem/repository/app.ts";
-import { withoutHarmlessValues } from "../../ecosystem/repository/flux/values.ts";
+import { withoutHarmlessValues } from "../../ecosystem/repository/fields.ts";
 import { appsOf, type Followed } from "../../ecosystem/repository/follow.ts";
 import {
   dirname,
@@ -48,11 +48,24 @@ async function contentOf(tree: FileTree, file: string): Promise<unknown> {
 /** What is new can lose nothing, so it counts only if it brings or uses a claim. */
 const claimText = /\bkind\W+PersistentVolume|claimName|volumeClaimTemplate/;
 
-async function touchesStorage(file: string, head: FileTree, base: FileTree): Promise<boolean> {
+/** Whether the text may hold a ConfigMap or a Secret from which an app takes values or variables. */
+function mayBeWanted(text: string, { roots }: Followed): boolean {
+  const wanted = roots.flatMap(({ head }) => [...head.wanted]);
+  const names = new Set(Array.from(text.matchAll(/\bname\W+([-\w.]+)/g), ([, name]) => name));
+  return /ConfigMap|Secret/i.test(text) && wanted.some((name) => names.has(name));
+}
+
+async function touchesStorage(
+  file: string,
+  head: FileTree,
+  base: FileTree,
+  followed: Followed,
+): Promise<boolean> {
   const [trees, unit] = [[head, base], unitOf(file, [head, base])];
   const [now, was] = await Promise.all(trees.map((tree) => contentOf(tree, file)));
   if (isDeepStrictEqual(now, was)) return false;
   const text = (await Promise.all(trees.map((tree) => textAtPaths(tree, [unit])))).join("\n");
+  if (mayBeWanted(text, followed)) return true;
   if (!base.kindOf(unit)) return claimText.test(text);
   const isDropped = !head.kindOf(unit);
   return mentionsStorage(text) || mentionsApps(text) || (isDropped && mentionsNamespaceOrCrd(text));
@@ -71,7 +84,7 @@ export async function undeployed(
     const name = head.nameOf(file);
     const isOff =
       isArchived(file) || forReaders.test(file) || upFrom(file).some((each) => folders.has(each));
-    if (!base || isOff || !(await touchesStorage(file, head, base))) {
+    if (!base || isOff || !(await touchesStorage(file, head, base, followed))) {
       others.push(name);
       continue;
     }

@@ -1,8 +1,8 @@
 // Without --values a chart is rendered with its defaults, but it may be deployed with a file such as
 // values-prod.yaml. What the change does with those values is then not seen.
 import { isDeepStrictEqual } from "node:util";
-import { withoutHarmlessValues } from "../../../ecosystem/repository/flux/values.ts";
-import { mentionsStorage } from "../../../ecosystem/mentions.ts";
+import { mentionsApps, mentionsStorage } from "../../../ecosystem/mentions.ts";
+import { withoutHarmlessValues } from "../../../ecosystem/repository/fields.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";
@@ -28,9 +28,9 @@ function fileIn([now, was]: Versions, file: string): Versions {
   ];
 }
 
-async function anyMentionsStorage(files: readonly TreeLocation[]): Promise<boolean> {
+async function anyMayHoldStorage(files: readonly TreeLocation[]): Promise<boolean> {
   const texts = await Promise.all(files.map(({ tree, path }) => tree.text(path)));
-  return texts.some(({ value = "" }) => mentionsStorage(value));
+  return texts.some(({ value = "" }) => mentionsStorage(value) || mentionsApps(value));
 }
 
 async function valuesIn({ tree, path }: TreeLocation): Promise<unknown> {
@@ -47,8 +47,8 @@ async function unused(file: Versions, charts: readonly Versions[]): Promise<Unre
     ([a, b]) => /(?:^|\/)templates\//.test(a.path) && a.tree.hash(a.path) !== b.tree.hash(b.path),
   );
   const isTouched = isDeepStrictEqual(await valuesIn(now), await valuesIn(was))
-    ? (await anyMentionsStorage(file)) && (await anyMentionsStorage(editedTemplates.flat()))
-    : await anyMentionsStorage([...file, ...ofCharts.flat()]);
+    ? (await anyMayHoldStorage(file)) && (await anyMayHoldStorage(editedTemplates.flat()))
+    : await anyMayHoldStorage([...file, ...ofCharts.flat()]);
   const name = now.tree.nameOf(now.path);
   return {
     object: fileKey(name),

@@ -6,6 +6,7 @@
  */
 import { digestOf } from "../../../model/digest.ts";
 import type { Fields } from "../../../model/json.ts";
+import { keyOf } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
@@ -20,7 +21,8 @@ import {
   type Revision,
 } from "../app.ts";
 import { isSet, mapAt, mapsAt, mapsIn, merged, textAt, textsAt } from "../fields.ts";
-import { fixedPart } from "../paths.ts";
+import { fixedPart, joined } from "../paths.ts";
+import { clusterSecrets } from "../secrets.ts";
 import { elementsOf, foldersOf, type GeneratorContext, typeOf } from "./generators.ts";
 import { sourcesOf } from "./sources.ts";
 import { fillPlain, goFill } from "./templates.ts";
@@ -82,10 +84,13 @@ function gitFolders(generator: Fields): string[] {
 export function foldersOfSet(set: RawObject): string[] {
   const searched = mapsAt(set, "spec.generators").flatMap(gitFolders);
   const named = sourcesOf(mapAt(set, "spec.template.spec")).flatMap((source) => {
+    const path = textAt(source, "path");
     const files = textsAt(source, "helm.valueFiles").flatMap(
-      (file) => /^\$\w+\/(.*)/.exec(file)?.[1] ?? [],
+      (file) =>
+        /^(?:\$\w+)?\/(.*)/.exec(file)?.[1] ??
+        (path && file.startsWith("..") ? joined(path, file) : []),
     );
-    return [textAt(source, "path") ?? [], files].flat().map(fixedPart);
+    return [path ?? [], files].flat().map(fixedPart);
   });
   return [
     ...new Set([...searched, ...named.filter((folder) => folder !== "." || searched.length === 0)]),
@@ -98,11 +103,12 @@ export async function applicationSetRecipe(
   revision: Revision,
 ): Promise<Recipe> {
   const isGo = isSet(set, "spec.goTemplate");
-  const context = {
+  const context: GeneratorContext = {
     revision,
     isGo,
     fill: isGo ? goFill(revision.renderer) : fillPlain,
-    read: new Set<string>(),
+    read: new Set(),
+    branches: [],
   };
   const generators = mapsAt(set, "spec.generators");
   const results = await Promise.all(generators.map((each) => applicationsOf(each, set, context)));
@@ -110,8 +116,10 @@ export async function applicationSetRecipe(
   const part = `the Applications of ${appName(set)}`;
   const template = [mapAt(set, "spec.template"), textAt(set, "spec.templatePatch")];
   const gaps = results.flatMap(({ failure }, index): Gap | [] => {
-    const hash = digestOf(generators[index], template);
-    return failure ? { ...failure, part, hash, folders: foldersOfSet(set), isFatal: true } : [];
+    if (!failure) return [];
+    const usesClusters = /"cluster(s|DecisionResource)":/.test(JSON.stringify(generators[index]));
+    const hash = digestOf(generators[index], template, usesClusters && clusterSecrets(revision));
+    return { ...failure, part, hash, folders: foldersOfSet(set), isFatal: true };
   });
   const inTemplate = source && {
     locate: (field?: string) => source.locate(`spec.template.${field ?? ""}`),
@@ -119,5 +127,6 @@ export async function applicationSetRecipe(
   const objects = applications.map(
     (object): Manifest => ({ object, source: inTemplate, variables: "none" }),
   );
-  return fixedRecipe({ objects, gaps }, [...context.read].sort());
+  const branches = context.branches.map((each) => ({ ...each, object: keyOf(set) }));
+  return { ...fixedRecipe({ objects, gaps }, [...context.read].sort()), branches };
 }

@@ -22,8 +22,9 @@ import {
 } from "../app.ts";
 import { kustomizeRecipe, remoteRecipe, valuesInFiles } from "../build.ts";
 import { mapAt, merged, scalarsOf, textAt, textsAt } from "../fields.ts";
+import { mentionedPaths } from "../mentioned-paths.ts";
 import { hasChart, hasKustomization, isWithin, joined } from "../paths.ts";
-import { directoryRecipe } from "./directory.ts";
+import { directoryRecipe, withPluginGap } from "./directory.ts";
 import { helmRecipe } from "./helm.ts";
 import { kustomizeEdit } from "./kustomize.ts";
 import { type AppSource, ARGO_NAMESPACE, remoteOfSource, sourcesOf } from "./sources.ts";
@@ -45,7 +46,8 @@ async function folderRecipe(written: AppSource, revision: Revision): Promise<Rec
   const { plugin, helm, kustomize, directory } = at.source;
   if (plugin) {
     const { failure } = failed("refused", "it needs a plugin, and Stowage runs none");
-    return failedRecipe(failure, [at.source, tree.hash(path)], [path]);
+    const paths = await mentionedPaths(tree, path, plugin);
+    return failedRecipe(failure, [at.source, paths.map((each) => tree.hash(each))], paths);
   }
   const isDirectory = [...scalarsOf(directory)].some(([, value]) => value);
   const isDetected = !helm && !kustomize && !isDirectory;
@@ -53,7 +55,8 @@ async function folderRecipe(written: AppSource, revision: Revision): Promise<Rec
     return kustomizeRecipe({ tree, path, edit: kustomizeEdit(at) }, revision);
   if (helm || (isDetected && hasChart(tree, path)))
     return helmRecipe({ kind: "tree", tree, path }, at, revision);
-  return directoryRecipe(at);
+  const recipe = await directoryRecipe(at);
+  return isDetected ? withPluginGap(recipe, at) : recipe;
 }
 
 async function sourceRecipe(
@@ -116,13 +119,15 @@ export async function applicationRecipe(
   const recipes = await Promise.all(
     sources.map((source) => sourceRecipe(resource, source, revision)),
   );
-  const own = sources.find(
-    (each) => !each.chart && !remoteOfSource(each, joined(textAt(each, "path") ?? "."), revision),
-  );
-  const branch = own && {
-    url: textAt(own, "repoURL") ?? "",
-    name: textAt(own, "targetRevision") ?? "",
-  };
+  const branches = sourcesOf(spec)
+    .filter(
+      (each) => !each.chart && !remoteOfSource(each, joined(textAt(each, "path") ?? "."), revision),
+    )
+    .map((each) => ({
+      object: keyOf(resource),
+      url: textAt(each, "repoURL") ?? "",
+      name: textAt(each, "targetRevision") ?? "",
+    }));
   const remotes = recipes.flatMap(({ remoteText }) => remoteText ?? []);
   const remoteText = async (): Promise<string | undefined> => {
     const texts = await Promise.all(remotes.map((read) => read()));
@@ -139,7 +144,7 @@ export async function applicationRecipe(
       ...recipes.map(({ settings }) => settings),
     ].join(" "),
     text: recipes.map(({ text }) => text).join("\n"),
-    branches: new Map(branch && [[keyOf(resource), branch]]),
+    branches,
     isOpaque: recipes.some(({ isOpaque }) => isOpaque),
     ...(remotes.length > 0 && { remoteText }),
     async render() {

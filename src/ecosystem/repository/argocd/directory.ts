@@ -2,11 +2,12 @@
 //
 // Source: findManifests in argoproj/argo-cd@37ee009 reposerver/repository/repository.go
 import { digestOf } from "../../../model/digest.ts";
-import { appName, failed, failedRecipe, type Gap, type Recipe } from "../app.ts";
+import { appName, failed, failedRecipe, type Gap, type Recipe, withGaps } from "../app.ts";
 import { filesRecipe } from "../build.ts";
 import { isSet, textAt, textsAt } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
-import { joined, relativeTo } from "../paths.ts";
+import { mentionedPaths } from "../mentioned-paths.ts";
+import { joined, looksLikeManifest, relativeTo } from "../paths.ts";
 import type { AppSource } from "./sources.ts";
 
 /** Undefined if a pattern is past the limit. */
@@ -39,7 +40,10 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
   const recipe = await filesRecipe(tree, plain);
   if (plain.length === files.length) return recipe;
 
-  const paths = [path, ...textsAt(source, "directory.jsonnet.libs").map((each) => joined(each))];
+  const paths = [
+    ...(await mentionedPaths(tree, path, {})),
+    ...textsAt(source, "directory.jsonnet.libs").map((each) => joined(each)),
+  ];
   const hash = digestOf(
     source.directory,
     paths.map((each) => tree.hash(each)),
@@ -49,14 +53,24 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
     "Stowage does not evaluate Jsonnet",
   ];
   const gap: Gap = { kind: "refused", part, reason, hash, isFatal: true };
-  return {
-    ...recipe,
-    hash,
-    paths,
-    isOpaque: true,
-    async render() {
-      const read = await recipe.render();
-      return read.failure ? read : { value: { ...read.value, gaps: [gap] } };
-    },
+  return withGaps({ ...recipe, paths, isOpaque: true }, [gap]);
+}
+
+/** A plugin may claim a folder by the files in it, with no sign in the Application. */
+export async function withPluginGap(
+  recipe: Recipe,
+  { resource, tree, path }: AppSource,
+): Promise<Recipe> {
+  const isInput = (file: string): boolean =>
+    /^[^./][^/]*\.(?!md$|txt$)\w+$/.test(relativeTo(path, file));
+  if (recipe.isOpaque || looksLikeManifest(recipe.text) || !tree.filesIn(path).some(isInput))
+    return recipe;
+  const paths = await mentionedPaths(tree, path, {});
+  const gap: Gap = {
+    kind: "refused",
+    part: `the folder ${path} of ${appName(resource)}`,
+    reason: "none of its files is a manifest, so it probably needs a plugin, and Stowage runs none",
+    hash: digestOf(paths.map((each) => tree.hash(each))),
   };
+  return withGaps({ ...recipe, paths }, [gap]);
 }

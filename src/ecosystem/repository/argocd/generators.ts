@@ -8,7 +8,7 @@ import { type Fields, isMap } from "../../../model/json.ts";
 import type { Labels } from "../../../model/objects.ts";
 import type { Attempt, FileTree } from "../../../model/renderer.ts";
 import { selects } from "../../../model/selectors.ts";
-import { failed, type Revision } from "../app.ts";
+import { type Branch, failed, type Revision } from "../app.ts";
 import { isSet, mapAt, mapsAt, merged, scalarsOf, textAt, textsAt } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
 import { basename, dirname, fixedPart, isHidden, upFrom } from "../paths.ts";
@@ -24,6 +24,8 @@ export interface GeneratorContext {
   readonly fill: Fill;
   /** Collects the files of the repository that are read. */
   readonly read: Set<string>;
+  /** Collects the branches for which the checkout stands in. */
+  readonly branches: Omit<Branch, "object">[];
 }
 
 type Elements = Promise<Attempt<readonly Fields[]>>;
@@ -134,12 +136,9 @@ export function foldersOf(git: Fields | undefined): string[] {
 
 async function gitElements(git: Fields, context: GeneratorContext): Elements {
   const { revision, fill, isGo } = context;
-  const remote = remoteOf(
-    textAt(git, "repoURL") ?? "",
-    textAt(git, "revision"),
-    foldersOf(git)[0] ?? ".",
-    revision,
-  );
+  const [url = "", name] = ["repoURL", "revision"].map((each) => textAt(git, each));
+  const remote = remoteOf(url, name, foldersOf(git)[0] ?? ".", revision);
+  if (!remote) context.branches.push({ url, name: name ?? "" });
   const tree = remote ? await revision.renderer.download(remote) : { value: revision.tree };
   const elements = tree.failure ? tree : await elementsIn(tree.value, git, context);
   const templates = mapAt(git, "values");

@@ -3,7 +3,7 @@
 // Source: helmTemplate in argoproj/argo-cd@37ee009 reposerver/repository/repository.go, and util/helm/cmd.go
 import type { Fields } from "../../../model/json.ts";
 import type { Attempt, ChartRequest, ChartSource, FileTree } from "../../../model/renderer.ts";
-import { failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
+import { allOf, failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, escapedValue, valuesInFiles } from "../build.ts";
 import { isSet, mapAt, mapsAt, mapsIn, textAt, textsAt, textsByKey } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
@@ -36,7 +36,6 @@ async function fileOf(
   at: AppSource,
   revision: Revision,
 ): Promise<Attempt<FileAt>> {
-  if (written.includes("://")) return failed("refused", "one of its values files is a URL");
   const [, name, rest = ""] = /^\$([^/]+)\/(.*)/.exec(written) ?? [];
   const other = name && sourcesOf(mapAt(at.resource, "spec")).find(({ ref }) => ref === name);
   const path = joined(
@@ -54,7 +53,25 @@ function expanded({ tree, path }: FileAt): string[] {
   return matches ? tree.filesIn(fixedPart(path)).filter(matches) : [path];
 }
 
-/** `read` collects the files of the repository that are asked for. */
+/** `read` collects the files of the repository that are asked for. A plugin's URL, such as `secrets://`, may name one. */
+async function valuesIn(
+  written: string,
+  at: AppSource,
+  revision: Revision,
+  read: string[],
+): Promise<Attempt<Fields[]>> {
+  const { value: file, failure } = await fileOf(
+    written.replace(/^.*:\/\/(.*\?)?/s, ""),
+    at,
+    revision,
+  );
+  if (failure) return { failure };
+  const paths = expanded(file);
+  if (file.tree === revision.tree) read.push(...paths);
+  if (written.includes("://")) return failed("refused", "one of its values files is a URL");
+  return valuesInFiles(paths, isSet(at.source, "helm.ignoreMissingValueFiles"), file);
+}
+
 async function valuesOf(
   files: readonly string[],
   at: AppSource,
@@ -62,16 +79,12 @@ async function valuesOf(
   read: string[],
 ): Promise<Attempt<Fields[]>> {
   const helm = mapAt(at.source, "helm");
-  const values: Fields[] = [];
-  for (const written of files) {
-    const { value: file, failure } = await fileOf(written, at, revision);
-    if (failure) return { failure };
-    const paths = expanded(file);
-    if (file.tree === revision.tree) read.push(...paths);
-    const inFiles = await valuesInFiles(paths, isSet(helm, "ignoreMissingValueFiles"), file);
-    if (inFiles.failure) return inFiles;
-    values.push(...inFiles.value);
-  }
+  // Those after one that fails are read too, so that a change to them shows.
+  const results: Attempt<Fields[]>[] = [];
+  for (const written of files) results.push(await valuesIn(written, at, revision, read));
+  const { value: inFiles, failure: unread } = allOf(results);
+  if (unread) return { failure: unread };
+  const values = inFiles.flat();
   const object = mapAt(helm, "valuesObject");
   if (object) return { value: [...values, object] };
   const { value: documents, failure } = revision.renderer.parse(

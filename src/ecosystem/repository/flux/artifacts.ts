@@ -57,3 +57,11 @@ export function originOf(
   }
   return undefined;
 }
+
+/** The files and folders that an artifact is copied from, in whichever source. */
+export function copiedPaths(name: string | undefined, generators: readonly Manifest[]): string[] {
+  return generators
+    .flatMap(({ object }) => mapsAt(object, "spec.artifacts").filter((each) => each.name === name))
+    .flatMap((artifact) => mapsAt(artifact, "copy"))
+    .map((copy) => fixedPart((textAt(copy, "from") ?? "").replace(/^@[^/]*\//, "")));
+}

@@ -2,7 +2,8 @@
  * What a Flux HelmRelease deploys.
  *
  * Source: GetReleaseName in fluxcd/helm-controller@0f61a86 api/v2/helmrelease_types.go,
- * internal/release/name.go and internal/postrender/build.go
+ * internal/release/name.go and internal/postrender/build.go; Build in
+ * fluxcd/source-controller@118a10e internal/helm/chart/builder_local.go
  */
 import { digestOf, sha256 } from "../../../model/digest.ts";
 import { type Fields, isMap } from "../../../model/json.ts";
@@ -11,12 +12,13 @@ import type { Attempt, ChartRequest, ChartSource } from "../../../model/renderer
 import type { Manifest } from "../../../model/source.ts";
 import { isHelmHook } from "../../deployers/helm.ts";
 import { isEncrypted } from "../../flux/made-up-values.ts";
-import { failed, failedRecipe, marked, type Recipe, type Revision } from "../app.ts";
+import { failed, failedRecipe, marked, type Recipe, type Revision, withGaps } from "../app.ts";
 import { chartRecipe, edited, valuesInFiles } from "../build.ts";
-import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
+import { isSet, mapAt, mapsAt, textAt, textsAt, withoutTiming } from "../fields.ts";
 import { isWithin, joined, relativeTo } from "../paths.ts";
-import { fluxMarks, patchesOf, withoutTiming } from "./kustomization.ts";
-import { branchesOf, refOf, sourceOf, sourcePath } from "./sources.ts";
+import { fluxMarks, patchesOf } from "./kustomization.ts";
+import { sourceGaps } from "./source-gaps.ts";
+import { branchesOf, refOf, sourceOf, sourcePath, unreadSourceRecipe } from "./sources.ts";
 import { unknownValues, valuesOf } from "./values.ts";
 
 const MAX_RELEASE_NAME = 53;
@@ -102,7 +104,10 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
   const resource = manifest.object;
   const settings = withoutTiming(mapAt(resource, "spec"));
   const [chart, read] = [chartOf(resource, revision), valuesOf(resource, revision)];
-  if (chart.failure) return failedRecipe(chart.failure, settings);
+  if (chart.failure) {
+    const ref = mapAt(resource, "spec.chartRef") ?? mapAt(resource, "spec.chart.spec.sourceRef");
+    return unreadSourceRecipe(chart.failure, ref, resource, revision);
+  }
   if (read.failure) return failedRecipe(read.failure, settings);
   const { uses: sources, outerFiles = [], ...source } = chart.value;
   const outer = await valuesInFiles(outerFiles, source.ignoreMissingValuesFiles ?? false, revision);
@@ -118,6 +123,7 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
     textAt(resource, "spec.targetNamespace") ?? resource.metadata.namespace ?? "default";
   const request: ChartRequest = {
     ...source,
+    skipsDefaultValues: outerFiles.length + (source.valuesFiles?.length ?? 0) > 0,
     releaseName: releaseNameOf(resource),
     namespace,
     values,
@@ -128,7 +134,11 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
       isEncrypted(JSON.stringify(values)) ||
       isSet(resource, "spec.upgrade.disableSchemaValidation"),
   };
-  const build = await chartRecipe(request, revision);
+  const plain = await chartRecipe(request, revision);
+  const build = withGaps(
+    plain,
+    await sourceGaps(resource, sources, { read: plain.paths }, revision),
+  );
   const kustomizations = mapsAt(resource, "spec.postRenderers")
     .map((each) =>
       edited(
@@ -175,9 +185,8 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
           variables: variables ?? "none",
         }),
       );
-      return {
-        value: { ...built.value, objects, gaps: unknownValues(resource, request, read.value) },
-      };
+      const gaps = [...(built.value?.gaps ?? []), ...unknownValues(resource, request, read.value)];
+      return { value: { ...built.value, objects, gaps } };
     },
   };
 }

@@ -2,9 +2,14 @@
 //
 // Source: sourceignore/sourceignore.go in fluxcd/pkg@e2cfd1a
 import ignore from "ignore";
+import { memoised } from "../../../model/memoised.ts";
+import type { RawObject } from "../../../model/objects.ts";
 import type { FileTree } from "../../../model/renderer.ts";
+import { mapAt, textAt, textsAt } from "../fields.ts";
 import { isSimpleGlob } from "../globs.ts";
 import { dirname, isWithin, joined, relativeTo, upFrom } from "../paths.ts";
+
+const IGNORE_FILE = ".sourceignore";
 
 /** What a source leaves out unless it has an `ignore` of its own. Only YAML matters here. */
 const BY_DEFAULT =
@@ -30,17 +35,32 @@ function rulesIn(text: string, folder: string): IgnoreRule[] {
 
 let defaultRules: readonly IgnoreRule[] | undefined;
 
-/** The files below a folder that the source keeps. `own` is its `spec.ignore`. */
-export async function keptFilesIn(
+const withIgnoreFile = new WeakMap<FileTree, boolean>();
+
+/** Whether it may leave out more than the files of Git and of CI services. */
+export function hasOwnRules(tree: FileTree, source: RawObject | undefined): boolean {
+  const hasFile = (): boolean => tree.filesIn(".").some((file) => file.endsWith(IGNORE_FILE));
+  const { ignore: own, sparseCheckout } = mapAt(source, "spec") ?? {};
+  return Boolean(own ?? sparseCheckout) || memoised(withIgnoreFile, tree, hasFile);
+}
+
+/** Those of some files that a source keeps. */
+export async function keptFiles(
   tree: FileTree,
-  path: string,
-  own: string | undefined,
+  all: readonly string[],
+  source: RawObject | undefined,
 ): Promise<string[]> {
-  const files = tree.filesIn(path);
-  const folders = new Set([...upFrom(path).reverse(), ...files.map(dirname).sort()]);
+  const own = textAt(source, "spec.ignore");
+  const sparse = textsAt(source, "spec.sparseCheckout").map((each) => joined(each));
+  const files = all.filter(
+    (file) => sparse.length === 0 || sparse.some((each) => isWithin(file, each)),
+  );
+  const folders = new Set(
+    [...new Set(files.map(dirname))].sort().flatMap((each) => upFrom(each).reverse()),
+  );
   const rules = own ? [] : [...(defaultRules ??= rulesIn(BY_DEFAULT, "."))];
   for (const folder of folders) {
-    const file = joined(folder, ".sourceignore");
+    const file = joined(folder, IGNORE_FILE);
     if (tree.kindOf(file) === "file")
       rules.push(...rulesIn((await tree.text(file)).value ?? "", folder));
   }

@@ -9,9 +9,9 @@ import type { Fields } from "../../../model/json.ts";
 import type { Labels, RawObject } from "../../../model/objects.ts";
 import type { FileTree } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { failed, failedRecipe, marked, type Recipe, type Revision } from "../app.ts";
+import { failed, failedRecipe, marked, type Recipe, type Revision, withGaps } from "../app.ts";
 import { edited, filesRecipe, kustomizeRecipe, remoteRecipe, withImages } from "../build.ts";
-import { isSet, mapAt, mapsAt, textAt, textsAt } from "../fields.ts";
+import { isSet, mapAt, mapsAt, textAt, textsAt, withoutTiming } from "../fields.ts";
 import {
   dirname,
   hasKustomization,
@@ -21,13 +21,24 @@ import {
   relativeTo,
   upFrom,
 } from "../paths.ts";
-import { keptFilesIn } from "./ignore.ts";
-import { branchesOf, type SourcePath, sourcePath } from "./sources.ts";
-import { afterPostBuild, encryptedStorage, postBuildOf } from "./variables.ts";
+import { keptFiles } from "./ignore.ts";
+import { sourceGaps } from "./source-gaps.ts";
+import {
+  branchesOf,
+  selectionOf,
+  type SourcePath,
+  sourcePath,
+  unreadSourceRecipe,
+} from "./sources.ts";
+import { afterPostBuild, encryptedStorage, postBuildOf, storageVariables } from "./variables.ts";
 
 /** The YAML files below a folder. A folder that has a kustomization stands for all that is in it. */
-async function resourcesIn(tree: FileTree, { path, ignore: own }: SourcePath): Promise<string[]> {
-  const found = (await keptFilesIn(tree, path, own)).map(async (file) => {
+async function resourcesIn(
+  tree: FileTree,
+  path: string,
+  files: readonly string[],
+): Promise<string[]> {
+  const found = files.map(async (file) => {
     if (!/(\.ya?ml|\/Kustomization)$/.test(file)) return [];
     const folders = upFrom(dirname(file)).filter((each) => each !== path && isWithin(each, path));
     const built = folders.findLast((folder) => hasKustomization(tree, folder));
@@ -74,18 +85,18 @@ async function folderRecipe(
     withImages(edited(kustomization, edits), mapsAt(spec, "images"));
   if (hasKustomization(tree, path))
     return kustomizeRecipe({ tree, path, edit: (written) => edit(written ?? {}) }, revision);
-  const found = await resourcesIn(tree, source);
+  const kept = await keptFiles(tree, tree.filesIn(path), source.uses.at(-1)?.object);
+  if (kept.length === 0 && tree.filesIn(path).length > 0)
+    return failedRecipe(failed("invalid", `its source leaves out ${path}`).failure, spec);
+  const found = await resourcesIn(tree, path, kept);
   const isPlain =
     Object.keys(edit({})).length === 0 && found.every((each) => tree.kindOf(each) === "file");
-  if (isPlain || found.length + edits.components.length === 0) return filesRecipe(tree, found);
+  const plain =
+    (isPlain || found.length + edits.components.length === 0) && (await filesRecipe(tree, found));
+  // kustomize acts on these annotations: `local-config` drops the object.
+  if (plain && !plain.text.includes("config.kubernetes.io/")) return plain;
   const resources = found.map((each) => `./${relativeTo(path, each)}`);
   return kustomizeRecipe({ tree, path, edit: () => edit({ resources }) }, revision);
-}
-
-/** A spec without the fields that say only when and how often it is applied. */
-export function withoutTiming(spec: Fields = {}): Fields {
-  const timing = /^(\w*[iI]nterval|timeout|dependsOn|wait|healthChecks|install|upgrade|rollback)$/;
-  return Object.fromEntries(Object.entries(spec).filter(([field]) => !timing.test(field)));
 }
 
 /** The labels by which Flux knows its objects, over those of `commonMetadata`. */
@@ -106,24 +117,32 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
   const resource = manifest.object;
   const spec = mapAt(resource, "spec") ?? {};
   const path = joined(textAt(spec, "path") ?? ".");
-  const { value: source, failure } = sourcePath(mapAt(spec, "sourceRef"), path, resource, revision);
-  const settings = withoutTiming(spec);
-  if (failure) return failedRecipe(failure, settings);
+  const ref = mapAt(spec, "sourceRef");
+  const { value: source, failure } = sourcePath(ref, path, resource, revision);
+  if (failure) return unreadSourceRecipe(failure, ref, resource, revision);
   const recipeIn = (tree: FileTree): Promise<Recipe> => folderRecipe(spec, source, tree, revision);
-  const build = source.remote
-    ? remoteRecipe(source.remote, settings, revision, recipeIn)
+  const read = source.remote
+    ? remoteRecipe(
+        source.remote,
+        [withoutTiming(spec), selectionOf(ref, resource, revision)],
+        revision,
+        recipeIn,
+      )
     : await recipeIn(revision.tree);
+  const place = { folder: source.path, read: read.paths };
+  const build = withGaps(read, await sourceGaps(resource, source.uses, place, revision));
   const postBuild = postBuildOf(manifest, revision);
   const marks = fluxMarks(resource, "kustomize.toolkit.fluxcd.io");
   // A variable that a folder never mentions cannot change it.
   const isUsed = ([name]: [string, string]): boolean =>
     build.isOpaque === true || build.text.includes(name);
   const used = Object.entries({ ...postBuild.variables, ...postBuild.encrypted }).filter(isUsed);
+  const unknown = build.isOpaque || build.text.includes("${") ? [...postBuild.unknown] : [];
   // An object that names no namespace is planned in the default one.
   const namespace = spec.targetNamespace || build.text.includes("namespace") ? "" : "default";
   return {
     ...build,
-    hash: digestOf(build.hash, used, !postBuild.variables, marks),
+    hash: digestOf(build.hash, used, !postBuild.variables, marks, unknown),
     branches: branchesOf(source.remote ? [] : source.uses),
     uses: [...source.uses, ...postBuild.uses],
     settings: [build.settings, JSON.stringify(used), namespace].join(" "),
@@ -135,7 +154,9 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
         const applied = afterPostBuild(each, postBuild);
         return { ...applied, object: marked(applied.object, marks) };
       });
-      return { value: { objects, gaps: encryptedStorage(resource, objects, postBuild) } };
+      const names = storageVariables(built.value.objects, postBuild);
+      const gaps = [...(built.value.gaps ?? []), ...encryptedStorage(resource, names, postBuild)];
+      return { value: { objects, gaps, unknownVariables: { names, sources: postBuild.unknown } } };
     },
   };
 }

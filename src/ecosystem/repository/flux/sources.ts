@@ -5,24 +5,25 @@
  * fluxcd/kustomize-controller@186fb3b and fluxcd/helm-controller@0f61a86 read them
  */
 import type { Fields } from "../../../model/json.ts";
-import { idFor, type Key, keyOf } from "../../../model/keys.ts";
+import { idFor, keyOf } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
-import type { Attempt, RemoteRef, RemoteSource } from "../../../model/renderer.ts";
+import type { Attempt, RemoteRef, RemoteSource, RenderFailure } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/made-up-values.ts";
-import { type Branch, failed, type Revision } from "../app.ts";
-import { textAt, textsByKey } from "../fields.ts";
-import { originOf } from "./artifacts.ts";
+import { type Branch, failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
+import { mapAt, mapsAt, textAt, textsByKey, withoutTiming } from "../fields.ts";
+import { copiedPaths, originOf } from "./artifacts.ts";
 
 /** The name that `flux bootstrap` and the Flux Operator give the repository that they sync. */
 export const BOOTSTRAP = "flux-system";
+
+const GENERATOR = /^ArtifactGenerator$/;
 
 export interface SourcePath {
   readonly path: string;
   /** Undefined for this repository. */
   readonly remote?: RemoteSource;
-  /** The source's `ignore`, in the format of .gitignore. */
-  readonly ignore?: string;
+  /** The last is the source that has the files. */
   readonly uses: readonly Manifest[];
 }
 
@@ -55,9 +56,45 @@ export function sourceOf(
   return failed("out-of-reach", `its ${kind} ${idFor(namespace, name)} is not in the repository`);
 }
 
+const selectingFields =
+  "url ref ignore sparseCheckout include layerSelector endpoint bucketName prefix";
+
+/** The settings that decide which files a source has, for one that is not read from the checkout. */
+export function selectionOf(ref: Fields | undefined, user: RawObject, revision: Revision): unknown {
+  const ofSource = (each: Fields | undefined, holder: RawObject): unknown => {
+    const spec = mapAt(sourceOf(each, holder, revision).value?.object, "spec");
+    return selectingFields.split(" ").map((field) => spec?.[field]);
+  };
+  if (ref?.kind !== "ExternalArtifact") return ofSource(ref, user);
+  return revision.allOfKind(GENERATOR).flatMap(({ object }) => {
+    const artifact = mapsAt(object, "spec.artifacts").find(({ name }) => name === ref.name);
+    return artifact
+      ? [artifact, ...mapsAt(object, "spec.sources").map((each) => [each, ofSource(each, object)])]
+      : [];
+  });
+}
+
+/** For an app whose source cannot be read. It changes with its settings, its source's, and the files that an artifact is copied from. */
+export function unreadSourceRecipe(
+  failure: RenderFailure,
+  ref: Fields | undefined,
+  user: RawObject,
+  revision: Revision,
+): Recipe {
+  const generators = ref?.kind === "ExternalArtifact" ? revision.allOfKind(GENERATOR) : [];
+  const { tree } = revision;
+  const paths = copiedPaths(textAt(ref, "name"), generators).filter((path) => tree.kindOf(path));
+  const inputs = [
+    withoutTiming(mapAt(user, "spec")),
+    selectionOf(ref, user, revision),
+    paths.map((path) => tree.hash(path)),
+  ];
+  return failedRecipe(failure, inputs, paths);
+}
+
 /** An artifact that an ArtifactGenerator copies together is read from where it is copied. */
 function artifactPath(name: string, path: string, revision: Revision): Attempt<SourcePath> {
-  const origin = originOf(name, path, revision.allOfKind("ArtifactGenerator"));
+  const origin = originOf(name, path, revision.allOfKind(GENERATOR));
   if (!origin)
     return failed("refused", `its ExternalArtifact ${name} is not a plain copy of folders`);
   const { value, failure } = sourcePath(origin.ref, origin.path, origin.generator.object, revision);
@@ -80,7 +117,7 @@ export function sourcePath(
   }
   const { object } = source;
   const url = textAt(object, "spec.url") ?? "";
-  const local = { path, ignore: textAt(object, "spec.ignore"), uses: [source] };
+  const local = { path, uses: [source] };
   const isGit = object.kind === "GitRepository";
   const isBootstrap = object.metadata.name === BOOTSTRAP && revision.tree.kindOf(path);
   if (isBootstrap || (isGit && !isPinned(object) && revision.ownUrls.includes(url, path)))
@@ -91,14 +128,13 @@ export function sourcePath(
 }
 
 /** The branches that the Git sources among these follow. */
-export function branchesOf(uses: readonly Manifest[]): Map<Key, Branch> {
+export function branchesOf(uses: readonly Manifest[]): Branch[] {
   const sources = uses.map(({ object }) => object).filter((each) => each.kind === "GitRepository");
-  return new Map(
-    sources.map((each) => [
-      keyOf(each),
-      { url: textAt(each, "spec.url") ?? "", name: refOf(each).semver ?? refOf(each).name ?? "" },
-    ]),
-  );
+  return sources.map((each) => ({
+    object: keyOf(each),
+    url: textAt(each, "spec.url") ?? "",
+    name: refOf(each).semver ?? refOf(each).name ?? "",
+  }));
 }
 
 /** The entries of a ConfigMap or a Secret. An encrypted one is left as it is. */

@@ -10,7 +10,8 @@ import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/made-up-values.ts";
 import { appName, failed, type Gap, type Revision } from "../app.ts";
 import { escapedValue } from "../build.ts";
-import { isSet, mapAt, mapsAt, mapsIn, scalarsOf, textAt } from "../fields.ts";
+import { isSet, mapAt, mapsAt, mapsIn, textAt, withoutHarmlessValues } from "../fields.ts";
+import { makersOf } from "../secrets.ts";
 import { dataOf } from "./sources.ts";
 
 export interface Values {
@@ -39,7 +40,8 @@ export function valuesOf(resource: RawObject, revision: Revision): Attempt<Value
     const what = `${kind} ${idFor(namespace, name)}`;
     if (text === undefined || isEncrypted(text)) {
       result.hasStandIns = true;
-      if (!target || storageWords.test(target)) result.unknown.set(what, [ref, text]);
+      if (!target || storageWords.test(target))
+        result.unknown.set(what, [ref, text ?? makersOf(namespace, name, revision)]);
       // A chart may require a password, but its value decides nothing about storage.
       else result.set.push({ name: target, value: "unknown", isString: true });
     } else if (target) {
@@ -59,15 +61,6 @@ export function valuesOf(resource: RawObject, revision: Revision): Attempt<Value
   }
   result.values.push(mapAt(resource, "spec.values") ?? {});
   return { value: result };
-}
-
-/** With values that cannot be read, any other value may switch storage on, but for these. */
-const harmlessValues = /^(image|tag|digest|env|envFrom|resources|ingress|route|podAnnotations)$/;
-
-export function withoutHarmlessValues(values: unknown): unknown[] {
-  return [...scalarsOf(values)].filter(
-    ([path]) => path.at(-1) === "storage" || !path.some((step) => harmlessValues.test(`${step}`)),
-  );
 }
 
 export function unknownValues(

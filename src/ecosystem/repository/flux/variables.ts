@@ -3,14 +3,21 @@
 // Source: LoadVariables in fluxcd/pkg@e2cfd1a kustomize/kustomize_varsub.go
 import { digestOf } from "../../../model/digest.ts";
 import { isMap } from "../../../model/json.ts";
+import { idFor } from "../../../model/keys.ts";
 import { memoised } from "../../../model/memoised.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { listed } from "../../../model/text.ts";
-import { substituted, type Variables, withoutSopsBlock } from "../../flux/post-build.ts";
+import {
+  isSubstitutionDisabled,
+  substituted,
+  type Variables,
+  withoutSopsBlock,
+} from "../../flux/post-build.ts";
 import { isEncrypted, isStorageField } from "../../flux/made-up-values.ts";
 import { appName, type Gap, type Revision } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
+import { makersOf } from "../secrets.ts";
 import { dataOf } from "./sources.ts";
 
 export interface PostBuild {
@@ -21,6 +28,8 @@ export interface PostBuild {
   /** The ciphertext of each variable that is encrypted. */
   readonly encrypted: Variables;
   readonly uses: readonly Manifest[];
+  /** The ConfigMaps and Secrets that no app deploys, each with a hash of what makes it. */
+  readonly unknown: ReadonlyMap<string, string>;
 }
 
 /** A later source wins over an earlier one, and `substitute` over them all. */
@@ -28,9 +37,17 @@ export function postBuildOf(resource: Manifest, revision: Revision): PostBuild {
   const postBuild = mapAt(resource.object, "spec.postBuild");
   const { namespace } = resource.object.metadata;
   const refs = mapsAt(postBuild, "substituteFrom");
-  const uses = refs.flatMap(
-    (ref) => revision.find(textAt(ref, "kind") ?? "", namespace, textAt(ref, "name") ?? "") ?? [],
-  );
+  const [uses, unknown] = [[] as Manifest[], new Map<string, string>()];
+  for (const ref of refs) {
+    const [kind = "", name = ""] = ["kind", "name"].map((each) => textAt(ref, each));
+    const found = revision.find(kind, namespace, name);
+    if (found) uses.push(found);
+    else
+      unknown.set(
+        `${kind} ${idFor(namespace, name)}`,
+        digestOf(makersOf(namespace, name, revision)),
+      );
+  }
   const all = [
     ...new Map([
       ...uses.flatMap((each) => [...dataOf(each)]),
@@ -51,9 +68,10 @@ export function postBuildOf(resource: Manifest, revision: Revision): PostBuild {
   );
   return {
     variables: postBuild && isOn ? variables : undefined,
-    isComplete: uses.length === refs.length && known.length === all.length,
+    isComplete: unknown.size === 0 && known.length === all.length,
     encrypted: Object.fromEntries(encrypted),
     uses,
+    unknown,
   };
 }
 
@@ -68,21 +86,30 @@ export function afterPostBuild(manifest: Manifest, { variables, isComplete }: Po
     : { ...manifest, object, variables };
 }
 
+/** The variables in storage fields whose values are not known. */
+export function storageVariables(objects: readonly Manifest[], { variables }: PostBuild): string[] {
+  if (!variables) return [];
+  const used = objects
+    .filter(
+      ({ object }) => JSON.stringify(object).includes("${") && !isSubstitutionDisabled(object),
+    )
+    .flatMap(({ object }) =>
+      [...scalarsOf(object)].flatMap(([path, value]) =>
+        typeof value === "string" && value.includes("${") && isStorageField(object, path)
+          ? [...value.matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name)
+          : [],
+      ),
+    );
+  return [...new Set(used)].filter((name) => !Object.hasOwn(variables, name)).sort();
+}
+
 /** A manifest's text stays the same when an encrypted variable changes, so only the ciphertext tells. */
 export function encryptedStorage(
   resource: RawObject,
-  objects: readonly Manifest[],
+  used: readonly string[],
   { encrypted }: PostBuild,
 ): Gap[] {
-  if (Object.keys(encrypted).length === 0) return [];
-  const used = objects.flatMap(({ object }) =>
-    [...scalarsOf(object)].flatMap(([path, value]) =>
-      typeof value === "string" && value.includes("${") && isStorageField(object, path)
-        ? [...value.matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name)
-        : [],
-    ),
-  );
-  const names = [...new Set(used)].filter((name) => Object.hasOwn(encrypted, name)).sort();
+  const names = used.filter((name) => Object.hasOwn(encrypted, name));
   if (names.length === 0) return [];
   return [
     {

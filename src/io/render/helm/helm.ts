@@ -107,6 +107,7 @@ export async function renderChart(
     ([path]) => !request.skipSchemaValidation || !path.endsWith("/values.schema.json"),
   );
   const files = new Map([...own, ...values]);
+  if (request.skipsDefaultValues) files.delete("chart/values.yaml");
   const args = argumentsOf(request, [...values.keys()]);
   const render = (each: ReadonlyMap<string, File>): Promise<TemplatedObject[]> =>
     tools.output({
