@@ -333,6 +333,17 @@ describe("stowage plan", () => {
     },
   );
 
+  test("so is one to the values of a chart of apps", async () => {
+    const repository = repositoryWith({
+      "chart/Chart.yaml": "{ apiVersion: v2, name: apps, version: 1.0.0 }",
+      "chart/templates/apps.yaml":
+        "{{ range .Values.apps }}\n---\n{ apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: { name: {{ . }} } }\n{{ end }}",
+      "chart/values-prod.yaml": "apps: [db]",
+    }).write({ "chart/values-prod.yaml": "apps: []" });
+    const { lines } = await plan(repository, [".", "--base", "main"]);
+    expect(lines).toEqual([expect.stringMatching(/^not-checked .*values-prod/)]);
+  });
+
   test("a values file counts as added only once Git tracks it", async () => {
     const repository = repositoryWith(chart).write({ "made.yaml": "claim: made" });
     const args = ["chart", "--base", "main", "--values", "made.yaml"];

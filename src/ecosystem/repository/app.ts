@@ -15,7 +15,7 @@ import type {
 import type { Manifest } from "../../model/source.ts";
 import type { Variables } from "../flux/post-build.ts";
 import { mapAt } from "./fields.ts";
-import { filesAt } from "./paths.ts";
+import { filesInTree } from "./paths.ts";
 import { OwnUrls } from "./roots/own-urls.ts";
 
 const groups = {
@@ -197,7 +197,7 @@ export function withGaps(recipe: Recipe, gaps: readonly Gap[]): Recipe {
 }
 
 export async function textAtPaths(tree: FileTree, paths: readonly string[]): Promise<string> {
-  const texts = await Promise.all(filesAt(tree, paths).map((file) => tree.text(file)));
+  const texts = await Promise.all(filesInTree(tree, paths).map((file) => tree.text(file)));
   return texts.map(({ value }) => value ?? "").join("\n");
 }
 

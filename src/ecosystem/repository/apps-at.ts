@@ -3,7 +3,7 @@ import { memoised } from "../../model/memoised.ts";
 import type { Checkout } from "../../model/renderer.ts";
 import type { App } from "./app.ts";
 import { appsOf, type FollowedRoot } from "./follow.ts";
-import { filesAt } from "./paths.ts";
+import { filesInTree } from "./paths.ts";
 
 /** Tells the apps that are written at the paths or read files there, and those that such an app may shape. */
 export function isAtPaths(
@@ -12,7 +12,9 @@ export function isAtPaths(
   { head, base }: Checkout,
 ): (app: App) => boolean {
   const namesAt = (some: readonly string[]): string[] =>
-    [head, base ?? head].flatMap((tree) => filesAt(tree, some)).map((file) => head.nameOf(file));
+    [head, base ?? head]
+      .flatMap((tree) => filesInTree(tree, some))
+      .map((file) => head.nameOf(file));
   const wanted = new Set(namesAt(paths));
   const fileOf = ({ resource }: App): string => resource?.source?.locate().file ?? "";
   const appFiles = new Set(appsOf(root).map(fileOf));

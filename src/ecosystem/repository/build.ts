@@ -21,7 +21,7 @@ import {
   withGaps,
 } from "./app.ts";
 import { asksCluster, claimsAskingCluster } from "./chart-gaps.ts";
-import { listAt, mapsAt, mapsIn } from "./fields.ts";
+import { listAt, mapDocuments, mapsAt } from "./fields.ts";
 import { isKustomizationFile } from "./paths.ts";
 
 function contentsOf({ value, failure, standIns }: Rendering): Attempt<Contents> {
@@ -127,7 +127,7 @@ export async function valuesInFiles(
     }
     const { value: documents, failure } = await tree.documents(file);
     if (failure) return { failure };
-    values.push(...mapsIn(documents));
+    values.push(...mapDocuments(documents));
   }
   return { value: values };
 }

@@ -2,8 +2,8 @@
 import { digestOf } from "../../model/digest.ts";
 import type { FileTree } from "../../model/renderer.ts";
 import type { Gap } from "./app.ts";
-import { mapsIn, withoutHarmlessValues } from "./fields.ts";
-import { filesAt, relativeTo } from "./paths.ts";
+import { mapDocuments, withoutHarmlessValues } from "./fields.ts";
+import { filesInTree, relativeTo } from "./paths.ts";
 
 /** A render is an install, with no cluster to look anything up in. */
 export function asksCluster(template: string): boolean {
@@ -16,7 +16,7 @@ export async function claimsAskingCluster(
   paths: readonly string[],
 ): Promise<Gap[]> {
   const gaps: Gap[] = [];
-  for (const file of filesAt(tree, paths)) {
+  for (const file of filesInTree(tree, paths)) {
     const { value: text = "" } = await tree.text(file);
     if (!asksCluster(text) || !/\bkind\W+PersistentVolumeClaim\b/.test(text)) continue;
     gaps.push({
@@ -44,7 +44,9 @@ export async function otherValuesFiles(tree: FileTree, chart: string): Promise<G
         reason: "no app says which values it is installed with, so it got its defaults",
         fix: "add an Application that deploys the chart with those values",
         location: { file: tree.nameOf(file), line: 1 },
-        hash: digestOf(withoutHarmlessValues(mapsIn((await tree.documents(file)).value ?? []))),
+        hash: digestOf(
+          withoutHarmlessValues(mapDocuments((await tree.documents(file)).value ?? [])),
+        ),
       }),
     ),
   );

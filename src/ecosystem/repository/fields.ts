@@ -1,5 +1,5 @@
 // Reading fields that nothing has validated. A value of the wrong type counts as absent.
-import { type Fields, type FieldSteps, isMap, valueAt } from "../../model/json.ts";
+import { type Fields, type FieldSteps, isMap, mapsIn, valueAt } from "../../model/json.ts";
 import { memoised } from "../../model/memoised.ts";
 import type { ParsedDocument } from "../../model/renderer.ts";
 
@@ -33,10 +33,10 @@ export function listAt(value: unknown, field: string): readonly unknown[] {
 }
 
 export function mapsAt(value: unknown, field: string): Fields[] {
-  return listAt(value, field).filter(isMap);
+  return mapsIn(at(value, field));
 }
 
-export function mapsIn(documents: readonly ParsedDocument[]): Fields[] {
+export function mapDocuments(documents: readonly ParsedDocument[]): Fields[] {
   return documents.map(({ value }) => value).filter(isMap);
 }
 

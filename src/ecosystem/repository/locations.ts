@@ -8,7 +8,7 @@ import { type Location, type Manifest, stepsOf } from "../../model/source.ts";
 import type { Recipe } from "./app.ts";
 import { scalarsOf } from "./fields.ts";
 import { type Line, linesIn, type Title, withoutMoves } from "./lines.ts";
-import { filesAt, hasChart, isWithin, joined, upFrom } from "./paths.ts";
+import { filesInTree, hasChart, isWithin, joined, upFrom } from "./paths.ts";
 
 const storageKey = /persist|volume|claim|pvc|storage|size|capacity|mount|statefulset|replica/i;
 /** What decides which objects there are, and what they are called. */
@@ -162,7 +162,7 @@ export class Locator {
   #readBy(apps: readonly Locatable[]): string[] {
     const { head, base } = this.#checkout;
     const paths = apps.flatMap(({ recipe }) => recipe.paths);
-    return [...filesAt(head, paths), ...(base ? filesAt(base, paths) : [])];
+    return [...filesInTree(head, paths), ...(base ? filesInTree(base, paths) : [])];
   }
 
   /** Of the apps above, only the files that change or that hold a setting can matter. */

@@ -45,7 +45,7 @@ export function hasChart(tree: FileTree, folder: string): boolean {
 }
 
 /** The files at some paths, each of which is a file or a folder. */
-export function filesAt(tree: FileTree, paths: readonly string[]): string[] {
+export function filesInTree(tree: FileTree, paths: readonly string[]): string[] {
   const files = paths.flatMap((path) => {
     const kind = tree.kindOf(path);
     return kind === "folder" ? tree.filesIn(path) : kind ? path : [];

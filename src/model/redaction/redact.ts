@@ -1,5 +1,5 @@
 import { HIDDEN, isSwitch, namesSecret } from "./harmless.ts";
-import { type Fields, isMap } from "../json.ts";
+import { type Fields, isMap, mapsIn } from "../json.ts";
 import { type Kind, kindOf, workloadKinds } from "../kinds.ts";
 import { annotation } from "../names.ts";
 import type { Event, KubeObject } from "../objects.ts";
@@ -100,7 +100,7 @@ function fieldNames(fields: unknown): unknown {
 
 /** Kept only where Helm applies on the server, and so is refused the fields of other managers. */
 const managedFields: Filter = (value) => {
-  const entries = Array.isArray(value) ? value.filter(isMap) : [];
+  const entries = mapsIn(value);
   const isHelms = (each: Fields): boolean => each.manager === "helm" && each.operation === "Apply";
   if (!entries.some(isHelms)) return undefined;
   return entries

@@ -1,5 +1,5 @@
 import { apiVersionOf, kindInfo, type ModelledKind } from "../kinds.ts";
-import { isInRange, type Release } from "./release.ts";
+import { isInMinorRange, type Release } from "./release.ts";
 import { parseMinor } from "./version.ts";
 
 export type ApiAvailability =
@@ -20,7 +20,7 @@ export function apiAvailability(
 ): ApiAvailability {
   const minor = parseMinor(release.version);
   const versions = kindInfo[kind].versions ?? [{ version: "v1" }];
-  const present = versions.filter((each) => isInRange(minor, each));
+  const present = versions.filter((each) => isInMinorRange(minor, each));
   const served = present.filter(({ gate }) => !gate || release.enabled(gate));
   const instead = served[0] && apiVersionOf(kind, served[0].version);
   const found = present.find((each) => apiVersionOf(kind, each.version) === apiVersion);

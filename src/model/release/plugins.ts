@@ -3,7 +3,7 @@ import { driverOfPlugin } from "../in-tree/index.ts";
 import type { MinorRange } from "./behaviours.ts";
 import { existsIn } from "./gates.ts";
 import { type MigrationGates, type PluginRow, pluginRows } from "./plugin-table.ts";
-import { isInRange, type Release } from "./release.ts";
+import { isInMinorRange, type Release } from "./release.ts";
 import { parseMinor } from "./version.ts";
 
 /** What one release, with its gates, does with an in-tree plugin. */
@@ -52,7 +52,7 @@ function migrationOf(gates: MigrationGates, release: Release): PluginMigration {
   const wanted = gates.migrate.find((gate) => release.enabled(gate));
   const isComplete = gates.complete !== undefined && release.enabled(gates.complete);
   const isMigrated = wanted !== undefined && release.enabled("CSIMigration");
-  const completes = isInRange(parseMinor(release.version), completeIgnoresMainGate)
+  const completes = isInMinorRange(parseMinor(release.version), completeIgnoresMainGate)
     ? wanted !== undefined
     : isMigrated;
   const isUnregistered = release.enabled(gates.unregister) || (isComplete && completes);
@@ -68,9 +68,9 @@ function statusOf(row: PluginRow, release: Release, migration?: PluginMigration)
   const minor = parseMinor(release.version);
   const { needsGate, built = {}, can = [] } = row;
   const isGatedOff = needsGate && existsIn(needsGate, minor) && !release.enabled(needsGate);
-  const registered = isInRange(minor, built) && !migration?.isUnregistered && !isGatedOff;
+  const registered = isInMinorRange(minor, built) && !migration?.isUnregistered && !isGatedOff;
   const isListed = (span?: MinorRange): boolean =>
-    registered && span !== undefined && isInRange(minor, span);
+    registered && span !== undefined && isInMinorRange(minor, span);
   const ownCode = registered ? "in-tree" : "nothing";
   return {
     name: nameOf(row),

@@ -17,7 +17,10 @@ export interface Release {
   upgradedTo(version: string): Release;
 }
 
-export function isInRange(minor: number, { since = 0, until = Infinity }: MinorRange): boolean {
+export function isInMinorRange(
+  minor: number,
+  { since = 0, until = Infinity }: MinorRange,
+): boolean {
   return minor >= since && minor < until;
 }
 
@@ -38,7 +41,7 @@ export function release(version: string, gates: Gates = {}): Release {
       if (isOn === undefined) known.set(gate, (isOn = isEnabled(gate, minor, given)));
       return isOn;
     },
-    has: (behaviour) => isInRange(minor, behaviours[behaviour]),
+    has: (behaviour) => isInMinorRange(minor, behaviours[behaviour]),
     isBefore: (other) => minor < parseMinor(other.version),
     upgradedTo(next) {
       const accepted = settings.filter(

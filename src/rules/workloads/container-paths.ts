@@ -7,7 +7,7 @@
  * pkg/kubelet/container/helpers.go, and containerd's orderedMounts
  */
 import { posix } from "node:path";
-import { isMap, valueAt } from "../../model/json.ts";
+import { isMap, mapsIn, valueAt } from "../../model/json.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
 
 /** A mount or a block device of one container. */
@@ -65,7 +65,7 @@ export type PodFields = (fieldPath: string) => string | undefined;
 function variablesOf({ env }: Pick<Container, "env">, podFields: PodFields): Map<string, string> {
   const variables = new Map<string, string>();
   const valueOf = (name: string): string | undefined => variables.get(name);
-  for (const { name, value, valueFrom } of Array.isArray(env) ? env.filter(isMap) : []) {
+  for (const { name, value, valueFrom } of mapsIn(env)) {
     const [kind = "", source] = Object.entries(isMap(valueFrom) ? valueFrom : {})[0] ?? [];
     const [field, ...reference] = ["fieldPath", "name", "key"].map((each) => {
       const part = valueAt(source, [each]);

@@ -51,7 +51,7 @@ async function chartRequestOf(
   };
 }
 
-export async function inputsOf(
+export async function inputsOfPart(
   part: Part,
   renderer: Renderer,
   settings: ChartSettings,

@@ -5,7 +5,7 @@ import type { TreeLocation } from "../../../io/render/tree.ts";
 import { keyOf } from "../../../model/keys.ts";
 import type { Attempt, RenderInputs } from "../../../model/renderer.ts";
 import { type Part, partsAt } from "./parts.ts";
-import { type ChartSettings, inputsOf, type PartContent, readPart } from "./read-part.ts";
+import { type ChartSettings, inputsOfPart, type PartContent, readPart } from "./read-part.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Side {
@@ -35,7 +35,7 @@ async function partsOf({ places, charts }: Side, { renderer }: Workspace): Promi
     (parts[index] ?? []).map(async (part) => ({
       ...part,
       id: `${index} ${part.isNamed ? "" : posix.relative(place.path, part.path)}`,
-      inputs: await inputsOf(part, renderer, charts),
+      inputs: await inputsOfPart(part, renderer, charts),
     })),
   );
   return Promise.all(found);

@@ -20,7 +20,7 @@ import {
   type Recipe,
   type Revision,
 } from "../app.ts";
-import { isSet, mapAt, mapsAt, mapsIn, merged, textAt, textsAt } from "../fields.ts";
+import { isSet, mapAt, mapDocuments, mapsAt, merged, textAt, textsAt } from "../fields.ts";
 import { fixedPart, joined } from "../paths.ts";
 import { clusterSecrets } from "../secrets.ts";
 import { elementsOf, foldersOf, type GeneratorContext, typeOf } from "./generators.ts";
@@ -69,7 +69,7 @@ async function applicationsOf(
         "templatePatch",
       );
       if (failure) return failed("invalid", "its templatePatch is not YAML");
-      const patches = mapsIn(documents);
+      const patches = mapDocuments(documents);
       return applicationFrom(patches.reduce(merged, each.template), set);
     }),
   );

@@ -5,7 +5,7 @@ import type { Fields } from "../../../model/json.ts";
 import type { Attempt, ChartRequest, ChartSource, FileTree } from "../../../model/renderer.ts";
 import { allOf, failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
 import { chartRecipe, escapedValue, valuesInFiles } from "../build.ts";
-import { isSet, mapAt, mapsAt, mapsIn, textAt, textsAt, textsByKey } from "../fields.ts";
+import { isSet, mapAt, mapDocuments, mapsAt, textAt, textsAt, textsByKey } from "../fields.ts";
 import { globMatcher } from "../globs.ts";
 import { fixedPart, joined } from "../paths.ts";
 import { type AppSource, remoteOfSource, sourcesOf } from "./sources.ts";
@@ -92,7 +92,7 @@ async function valuesOf(
     "helm.values",
   );
   if (failure) return failed("invalid", "its helm.values are not YAML");
-  return { value: [...values, ...mapsIn(documents)] };
+  return { value: [...values, ...mapDocuments(documents)] };
 }
 
 async function parametersOf(

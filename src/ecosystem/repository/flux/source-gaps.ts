@@ -5,7 +5,7 @@ import type { Manifest } from "../../../model/source.ts";
 import { listed } from "../../../model/text.ts";
 import { appName, type Gap, type Revision } from "../app.ts";
 import { mapsAt, textAt } from "../fields.ts";
-import { filesAt, isHidden, isWithin, joined } from "../paths.ts";
+import { filesInTree, isHidden, isWithin, joined } from "../paths.ts";
 import { hasOwnRules, keptFiles } from "./ignore.ts";
 import { selectionOf } from "./sources.ts";
 
@@ -36,7 +36,7 @@ async function leftOut(
   { tree }: Revision,
 ): Promise<SourceGap[]> {
   if (!hasOwnRules(tree, source)) return [];
-  const files = filesAt(tree, paths);
+  const files = filesInTree(tree, paths);
   const kept = new Set(await keptFiles(tree, files, source));
   const others = files.filter(
     (file) => !kept.has(file) && /\.(ya?ml|json|tpl|tgz)$/.test(file) && !isHidden(file),

@@ -10,7 +10,7 @@ import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/made-up-values.ts";
 import { appName, failed, type Gap, type Revision } from "../app.ts";
 import { escapedValue } from "../build.ts";
-import { isSet, mapAt, mapsAt, mapsIn, textAt, withoutHarmlessValues } from "../fields.ts";
+import { isSet, mapAt, mapDocuments, mapsAt, textAt, withoutHarmlessValues } from "../fields.ts";
 import { makersOf } from "../secrets.ts";
 import { dataOf } from "./sources.ts";
 
@@ -56,7 +56,7 @@ export function valuesOf(resource: RawObject, revision: Revision): Attempt<Value
     } else {
       const { value: documents, failure } = revision.renderer.parse(text, what);
       if (failure) return failed("invalid", `the values in ${what} are not YAML`);
-      result.values.push(...mapsIn(documents));
+      result.values.push(...mapDocuments(documents));
     }
   }
   result.values.push(mapAt(resource, "spec.values") ?? {});
