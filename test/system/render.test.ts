@@ -10,6 +10,7 @@ import { createRenderer } from "../../src/io/render/renderer.ts";
 import { archiveOf, ChartServer, claimChart, under } from "../chart-server.ts";
 import { command, folderWith, run } from "../cli/run.ts";
 import { repositoryWith } from "../git.ts";
+import { data } from "../gitops.ts";
 import { installedKubectl, pathWith } from "./control-plane.ts";
 
 let PATH;
@@ -333,7 +334,21 @@ describe("stowage plan", () => {
     },
   );
 
-  test("so is one to the values of a chart of apps", async () => {
+  test.each([
+    ["the defaults switch off", ".Values.persistence", [], 1],
+    ["the given values switch off", ".Values.persistence", ["--values", "chart/values.yaml"], 0],
+    ["only an install writes", ".Release.IsInstall", [], 1],
+    ["is rendered", "true", [], 0],
+  ])("an edit to a claim that %s", async (_name, condition, flags, count) => {
+    const claim = (labels) =>
+      `{{ if ${condition} }}\n${JSON.stringify(data("more", { labels }))}\n{{ end }}`;
+    const repository = repositoryWith({ ...chart, "chart/templates/more.yaml": claim({ a: "a" }) });
+    repository.write({ "chart/templates/more.yaml": claim({ a: "b" }) });
+    const { lines } = await plan(repository, ["chart", "--base", "main", ...flags]);
+    expect(lines).toEqual(Array(count).fill(expect.stringMatching(/^not-checked .*more.yaml/)));
+  });
+
+  test("an edit to the other values of a chart of apps is not-checked", async () => {
     const repository = repositoryWith({
       "chart/Chart.yaml": "{ apiVersion: v2, name: apps, version: 1.0.0 }",
       "chart/templates/apps.yaml":

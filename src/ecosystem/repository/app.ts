@@ -66,14 +66,15 @@ export interface Contents {
   readonly objects: readonly Manifest[];
   readonly gaps?: readonly Gap[];
   readonly standIns?: readonly StandIn[];
-  readonly unknownVariables?: UnknownVariables;
+  readonly variables?: StorageVariables;
 }
 
-/** The variables of storage fields that a ConfigMap or a Secret outside the repository may set. */
-export interface UnknownVariables {
-  readonly names: readonly string[];
-  /** For each such source, such as `Secret shop/settings`, a hash of what makes it. */
-  readonly sources: ReadonlyMap<string, string>;
+/** The variables in an app's storage fields. */
+export interface StorageVariables {
+  readonly all: readonly string[];
+  readonly unknown: readonly string[];
+  /** The sources that may set those and that no app deploys, such as `Secret shop/settings`, each with a hash of what makes it. */
+  readonly unknownSources: ReadonlyMap<string, string>;
 }
 
 export interface Branch {

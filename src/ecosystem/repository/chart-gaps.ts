@@ -10,6 +10,10 @@ export function asksCluster(template: string): boolean {
   return /\{\{[^{}]*(\blookup\s|\.Release\.Is(Install|Upgrade))/.test(template);
 }
 
+export function writesClaim(template: string): boolean {
+  return /\bkind\W+PersistentVolumeClaim\b/.test(template);
+}
+
 /** An upgrade deletes a claim that its template writes only while there is none. */
 export async function claimsAskingCluster(
   tree: FileTree,
@@ -18,7 +22,7 @@ export async function claimsAskingCluster(
   const gaps: Gap[] = [];
   for (const file of filesInTree(tree, paths)) {
     const { value: text = "" } = await tree.text(file);
-    if (!asksCluster(text) || !/\bkind\W+PersistentVolumeClaim\b/.test(text)) continue;
+    if (!asksCluster(text) || !writesClaim(text)) continue;
     gaps.push({
       kind: "refused",
       part: `the claim in ${file}`,

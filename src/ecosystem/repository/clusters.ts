@@ -5,7 +5,7 @@ import { groupOf } from "../../model/kinds.ts";
 import type { Manifest } from "../../model/source.ts";
 import { type App, appKindOf, eachVersion, type Versions } from "./app.ts";
 import { mapAt } from "./fields.ts";
-import { readable } from "./flux/variables.ts";
+import { keyOfReadable, readable } from "./flux/variables.ts";
 import type { FollowedRoot, Known } from "./follow.ts";
 
 /** An object, with its variables substituted, and the app that deploys it or that it is. */
@@ -37,15 +37,14 @@ function asLocal(resource: Manifest): Manifest {
 
 const isSource = ({ object }: Manifest): boolean =>
   /^source\..*fluxcd\.io$/.test(groupOf(object.apiVersion));
-const keyOfManifest = (manifest: Manifest): Key => keyOf(readable(manifest).object);
 
 function manifestsOf(apps: readonly App[], destination: string | undefined): Manifest[] {
   const deployed = apps.filter(({ resource }) => resource).flatMap(({ objects }) => objects);
-  const keys = new Set(deployed.map(keyOfManifest));
+  const keys = new Set(deployed.map(keyOfReadable));
   // What an app deploys takes the place of what was applied by hand.
   const byHand = apps
     .filter(({ resource }) => !resource)
-    .flatMap(({ objects }) => objects.filter((each) => !keys.has(keyOfManifest(each))));
+    .flatMap(({ objects }) => objects.filter((each) => !keys.has(keyOfReadable(each))));
   // Their deletion reaches this cluster too.
   const elsewhere = new Map<string, Manifest>();
   for (const app of apps)
@@ -96,14 +95,14 @@ function changeIn(
   const isAtRest = ({ was, now }: Versions): boolean =>
     !isHere(now) || now.isFrozen || was?.hash === now.hash;
   const keysOf = (some: readonly Versions[]): Key[] =>
-    some.flatMap((each) => afterChange(each)?.objects ?? []).map(keyOfManifest);
+    some.flatMap((each) => afterChange(each)?.objects ?? []).map(keyOfReadable);
 
   // Only a state can show objects of an idle app, so without one the plan is spared its resource.
   const idle = idleResources(hasState ? [] : all);
   const sideOf = (some: readonly (App | undefined)[]): Manifest[] =>
     manifestsOf(some.filter(isHere), destination).filter((each) => !idle.has(readable(each)));
   const [previous, apply] = [sideOf(apps.map(({ was }) => was)), sideOf(apps.map(afterChange))];
-  const held = new Set(previous.map(keyOfManifest));
+  const held = new Set(previous.map(keyOfReadable));
   const applied = new Set(keysOf(apps.filter((each) => !isAtRest(each))));
   return {
     destination,
@@ -113,7 +112,7 @@ function changeIn(
     unchanged: keysOf(apps.filter(isAtRest)).filter((key) => held.has(key) && !applied.has(key)),
     followed: [...apply, ...previous]
       .filter((each) => isSource(each) || appKindOf(each.object))
-      .map(keyOfManifest),
+      .map(keyOfReadable),
     origins: originsOf(apps, all),
   };
 }

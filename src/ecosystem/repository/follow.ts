@@ -130,6 +130,7 @@ export async function followRepository(options: FollowOptions): Promise<Followed
   const all = (await Promise.all(followed)).flat();
   const roots = isForUsers ? rootsReading(all, paths) : all;
   const candidates = [...head.candidates, ...(base?.candidates ?? [])];
-  const appFolders = new Set(candidates.flatMap(({ deploys }) => deploys.map(({ path }) => path)));
+  const uses = candidates.flatMap(({ deploys }) => deploys).filter(({ isRange }) => !isRange);
+  const appFolders = new Set(uses.map(({ path }) => path));
   return { roots, assumedUrls: [...ownUrls.assumed].sort(), appFolders };
 }

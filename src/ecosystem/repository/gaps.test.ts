@@ -39,6 +39,17 @@ describe("a Flux source", () => {
       }),
     );
   const bucket = (bucketName) => from("Bucket", { bucketName });
+  const withVariable = (NAME) => ({
+    "prod/shop.yaml": [
+      fluxSource("Bucket", "flux-system/own", {}),
+      kustomization("shop", "shop", {
+        sourceRef: { kind: "Bucket", name: "own" },
+        postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "vars" }] },
+      }),
+      resource("v1", "ConfigMap", "flux-system/vars", { data: { NAME } }),
+    ],
+  });
+  const edit = { "shop/db/data.yaml": data("new") };
   const filtered = (semverFilter) => oci({ ref: { semver: "*", semverFilter } });
   const copied = (exclude) => ({
     "prod/shop.yaml": [
@@ -62,11 +73,14 @@ describe("a Flux source", () => {
     ["includes another version", including("shop/db", "v1"), including("shop/db", "v2"), SHOP],
     ["includes it elsewhere", including("blog", "v1"), including("blog", "v2"), NONE],
     ["is another bucket", bucket("a"), bucket("b"), SHOP],
+    ["is a bucket whose variables change", withVariable("a"), withVariable("b"), SHOP],
+    ["is a range of versions", git({ ref: { semver: "1.x" } }), edit, ["not-checked data.yaml"]],
+    ["is a tag", git({ ref: { tag: "v1" } }), edit, NONE],
     ["ignores more of an image", oci(), oci({ ignore: "db/" }), SHOP],
     ["has other credentials", oci(), oci({ secretRef: { name: "other" } }), NONE],
     ["filters other versions", filtered("-rc"), filtered("-beta"), SHOP],
     ["copies less", copied(["*.md"]), copied(["db/*"]), SHOP],
-    ["copies a file that changes", copied(["*.md"]), { "shop/db/data.yaml": data("new") }, SHOP],
+    ["copies a file that changes", copied(["*.md"]), edit, SHOP],
     [
       "gives way to one on another branch",
       ofBootstrap,
@@ -96,6 +110,9 @@ describe("variables from a Secret that is not in the repository", () => {
   const byHand = (NAME) => ({
     "setup/vars.yaml": resource("v1", "Secret", "flux-system/vars", { stringData: { NAME } }),
   });
+  const copy = (NAME) => ({
+    "prod/secret.yaml": resource("v1", "Secret", "other/vars", { stringData: { NAME } }),
+  });
   const fleet = { ...flux, ...taking("vars"), "shop/db/data.yaml": data("${NAME:=data}") };
 
   test.each([
@@ -104,6 +121,9 @@ describe("variables from a Secret that is not in the repository", () => {
     ["what makes it changes", made("vars", "a"), made("vars", "b"), SHOP],
     ["what makes another changes", made("other", "a"), made("other", "b"), NONE],
     ["a file that is applied by hand has it", byHand("a"), byHand("b"), ["not-checked vars.yaml"]],
+    ["a Secret that may be copied changes", copy("a"), copy("b"), SHOP],
+    ["a variable gives way to its default", {}, claims, SHOP],
+    ["its claim goes", {}, { "shop/db/data.yaml": null }, ["data-deleted data"]],
     ["no storage field has a variable", claims, taking("other"), NONE],
   ])("%s", async (_name, before, change, expected) => {
     expect(alarms(await planOf({ ...fleet, ...before }, change))).toEqual(expected);
@@ -160,6 +180,12 @@ describe("Argo CD", () => {
       SHOP,
     ],
     ["one more source on the branch", sources("main"), sources("main", "HEAD"), NONE],
+    [
+      "a file under a range of versions",
+      shop({ targetRevision: "1.x" }),
+      { "shop/logs.yaml": null },
+      ["not-checked logs.yaml"],
+    ],
     ["a Git generator's branch", onBranch("main"), onBranch("next"), SET],
     ["a cluster's label", onClusters, cluster("dev", "a"), SET],
     ["a cluster's credentials", onClusters, cluster("prod", "b"), NONE],

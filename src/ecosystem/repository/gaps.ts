@@ -10,6 +10,7 @@ import { mentionsApps } from "../mentions.ts";
 import { type App, appName, type Branch, type Gap, type Versions } from "./app.ts";
 import type { ChangedFiles } from "./changed-files.ts";
 import { isSet } from "./fields.ts";
+import { keyOfReadable } from "./flux/variables.ts";
 import type { FollowedRoot, Known } from "./follow.ts";
 import { isWithin } from "./paths.ts";
 import { hiddenUpgrades } from "./stand-ins.ts";
@@ -165,21 +166,27 @@ function switchedBranches({ was, now }: Versions): Unseen[] {
   });
 }
 
-/** A plan takes a variable that it cannot read to stay the same, which it may not if its source changes. */
+/** A plan takes a variable that it cannot read to have its default, or else to stay the same. */
 function switchedVariables({ was, now }: Versions): Unseen[] {
-  const [before, after] = [was, now].map((app) => app?.result?.value?.unknownVariables);
-  if (!now || now.isFrozen || !before || !after) return [];
-  const sources = [...new Set([...before.sources.keys(), ...after.sources.keys()])].filter(
-    (each) => before.sources.get(each) !== after.sources.get(each),
+  const [before, after] = [was, now].map((app) => app?.result?.value?.variables);
+  if (!was || !now || now.isFrozen || !before || !after) return [];
+  const [old, next] = [before.unknownSources, after.unknownSources];
+  const changed = [...new Set([...old.keys(), ...next.keys()])].filter(
+    (each) => old.get(each) !== next.get(each),
   );
-  const names = before.names.filter((name) => after.names.includes(name));
-  if (names.length === 0 || sources.length === 0) return [];
+  const keys = new Set(now.objects.map(keyOfReadable));
+  const isEdited = old.size > 0 && was.objects.every((each) => keys.has(keyOfReadable(each)));
+  const names = before.unknown.filter((name) =>
+    after.all.includes(name) ? changed.length > 0 && after.unknown.includes(name) : isEdited,
+  );
+  if (names.length === 0) return [];
+  const sources = listed(changed.length > 0 ? changed : [...old.keys()]);
   return [
     {
       object: now.key,
-      message: `the storage of ${now.name} depends on ${listed(names.map((name) => `\${${name}}`))}, and the change touches ${listed(sources)}, whose values are not in the repository`,
-      cause: "With other values, claims may be renamed or changed with no other finding.",
-      fix: `if they stay the same, add ${names.map((name) => `--var ${name}=VALUE`).join(" ")}.`,
+      message: `the change touches ${listed(names.map((name) => `\${${name}}`))} in the storage of ${now.name}, which ${sources} may set, outside the repository`,
+      cause: "With another value, claims may be renamed or changed with no other finding.",
+      fix: `give the value that the cluster has: ${names.map((name) => `--var ${name}=VALUE`).join(" ")}`,
       isTouched: true,
     },
   ];

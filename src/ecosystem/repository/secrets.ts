@@ -9,20 +9,24 @@ export function isSecretOrItsMaker({ kind }: RawObject): boolean {
   return secretKind.test(kind);
 }
 
-/** The specs that may decide what a Secret holds: each is called like the Secret, or names it. */
+/** What may decide a Secret's values: whatever has or gives its name, in its namespace or else in any. */
 export function makersOf(
   namespace: string | undefined,
   name: string,
   revision: Revision,
 ): unknown[] {
-  return revision.allOfKind(secretKind).flatMap(({ object }) => {
-    const spec = mapAt(object, "spec");
-    if (!spec || object.metadata.namespace !== namespace) return [];
-    const namesIt = [...scalarsOf(spec)].some(
-      ([path, value]) => path.at(-1) === "name" && value === name,
-    );
-    return namesIt || object.metadata.name === name ? [withoutTiming(spec)] : [];
-  });
+  const givesName = (object: RawObject): boolean =>
+    [...scalarsOf(object.spec)].some(([path, value]) => path.at(-1) === "name" && value === name);
+  const all = revision
+    .allOfKind(secretKind)
+    .map(({ object }) => object)
+    .filter((object) => object.metadata.name === name || givesName(object));
+  const near = all.filter(({ metadata }) => metadata.namespace === namespace);
+  return (near.length > 0 ? near : all).map((object) => [
+    withoutTiming(mapAt(object, "spec")),
+    object.data,
+    object.stringData,
+  ]);
 }
 
 /** The names, labels and annotations of the Secrets that tell Argo CD of its clusters, which a generator picks by. */

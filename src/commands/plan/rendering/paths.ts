@@ -9,6 +9,7 @@ import type { RenderFailure } from "../../../model/renderer.ts";
 import { type Manifest, withoutUid } from "../../../model/source.ts";
 import { unreadFiles } from "../../../plan/not-checked/files.ts";
 import type { PlanInput, UnreadInput } from "../../../plan/options.ts";
+import { unseenClaimTemplates } from "./claim-templates.ts";
 import type { Part } from "./parts.ts";
 import type { ChartSettings, PartContent } from "./read-part.ts";
 import { type Pair, paired, type ReadPart, readSides, type Side } from "./sides.ts";
@@ -134,6 +135,9 @@ export async function renderPaths(
     ...pairs.flatMap((pair) => renderFailure(pair, base !== undefined)),
     ...pairs.flatMap(upgradesOf),
     ...(await unusedValues(withDefaults)),
+    ...(
+      await Promise.all(whole.map((pair) => unseenClaimTemplates(pair, !!head.charts.valuesPaths)))
+    ).flat(),
   ];
   const nameOf = (place?: TreeLocation): string => place?.tree.nameOf(place.path) ?? ".";
   const shared = { name: nameOf(head.places[0]), input: inputOf(together, unread) };

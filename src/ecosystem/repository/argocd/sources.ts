@@ -18,6 +18,10 @@ export function sourcesOf(spec: Fields | undefined): Fields[] {
 /** A commit or a version. Any other name is taken for the branch that the change is to. */
 const pinned = /^([\da-f]{7,40}|v\d+|refs\/tags\/.*|[v=<>~^ ]*\d+\.[\d*x].*)$/;
 
+export function isVersionRange(revision = ""): boolean {
+  return /[*<>~^]|\.x$/.test(revision);
+}
+
 /** Undefined for the checkout. */
 export function remoteOf(
   url: string,
@@ -26,7 +30,7 @@ export function remoteOf(
   { ownUrls }: Revision,
 ): RemoteSource | undefined {
   if (!pinned.test(name ?? "") && ownUrls.includes(url, path)) return undefined;
-  const ref = /[*<>~^]|\.x$/.test(name ?? "")
+  const ref = isVersionRange(name)
     ? { semver: name }
     : { name: name === "HEAD" ? undefined : name };
   return { kind: url.startsWith("oci://") ? "oci" : "git", url, ref };

@@ -106,7 +106,8 @@ export async function helmReleaseRecipe(manifest: Manifest, revision: Revision):
   const [chart, read] = [chartOf(resource, revision), valuesOf(resource, revision)];
   if (chart.failure) {
     const ref = mapAt(resource, "spec.chartRef") ?? mapAt(resource, "spec.chart.spec.sourceRef");
-    return unreadSourceRecipe(chart.failure, ref, resource, revision);
+    const given = read.value && [read.value.values, read.value.set, [...read.value.unknown]];
+    return unreadSourceRecipe(chart.failure, ref, resource, given, revision);
   }
   if (read.failure) return failedRecipe(read.failure, settings);
   const { uses: sources, outerFiles = [], ...source } = chart.value;

@@ -119,7 +119,11 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
   const path = joined(textAt(spec, "path") ?? ".");
   const ref = mapAt(spec, "sourceRef");
   const { value: source, failure } = sourcePath(ref, path, resource, revision);
-  if (failure) return unreadSourceRecipe(failure, ref, resource, revision);
+  const postBuild = postBuildOf(manifest, revision);
+  if (failure) {
+    const given = [postBuild.variables, postBuild.encrypted, [...postBuild.unknown]];
+    return unreadSourceRecipe(failure, ref, resource, given, revision);
+  }
   const recipeIn = (tree: FileTree): Promise<Recipe> => folderRecipe(spec, source, tree, revision);
   const read = source.remote
     ? remoteRecipe(
@@ -131,7 +135,6 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
     : await recipeIn(revision.tree);
   const place = { folder: source.path, read: read.paths };
   const build = withGaps(read, await sourceGaps(resource, source.uses, place, revision));
-  const postBuild = postBuildOf(manifest, revision);
   const marks = fluxMarks(resource, "kustomize.toolkit.fluxcd.io");
   // A variable that a folder never mentions cannot change it.
   const isUsed = ([name]: [string, string]): boolean =>
@@ -154,9 +157,12 @@ export async function kustomizationRecipe(manifest: Manifest, revision: Revision
         const applied = afterPostBuild(each, postBuild);
         return { ...applied, object: marked(applied.object, marks) };
       });
-      const names = storageVariables(built.value.objects, postBuild);
-      const gaps = [...(built.value.gaps ?? []), ...encryptedStorage(resource, names, postBuild)];
-      return { value: { objects, gaps, unknownVariables: { names, sources: postBuild.unknown } } };
+      const variables = storageVariables(built.value.objects, postBuild);
+      const gaps = [
+        ...(built.value.gaps ?? []),
+        ...encryptedStorage(resource, variables.unknown, postBuild),
+      ];
+      return { value: { objects, gaps, variables } };
     },
   };
 }

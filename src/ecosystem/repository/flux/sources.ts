@@ -74,11 +74,12 @@ export function selectionOf(ref: Fields | undefined, user: RawObject, revision: 
   });
 }
 
-/** For an app whose source cannot be read. It changes with its settings, its source's, and the files that an artifact is copied from. */
+/** For an app whose source cannot be read. It changes with its settings, its source's, the values or variables that it is `given`, and the files that an artifact is copied from. */
 export function unreadSourceRecipe(
   failure: RenderFailure,
   ref: Fields | undefined,
   user: RawObject,
+  given: unknown,
   revision: Revision,
 ): Recipe {
   const generators = ref?.kind === "ExternalArtifact" ? revision.allOfKind(GENERATOR) : [];
@@ -86,6 +87,7 @@ export function unreadSourceRecipe(
   const paths = copiedPaths(textAt(ref, "name"), generators).filter((path) => tree.kindOf(path));
   const inputs = [
     withoutTiming(mapAt(user, "spec")),
+    given,
     selectionOf(ref, user, revision),
     paths.map((path) => tree.hash(path)),
   ];

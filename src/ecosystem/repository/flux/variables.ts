@@ -3,7 +3,7 @@
 // Source: LoadVariables in fluxcd/pkg@e2cfd1a kustomize/kustomize_varsub.go
 import { digestOf } from "../../../model/digest.ts";
 import { isMap } from "../../../model/json.ts";
-import { idFor } from "../../../model/keys.ts";
+import { idFor, type Key, keyOf } from "../../../model/keys.ts";
 import { memoised } from "../../../model/memoised.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Manifest } from "../../../model/source.ts";
@@ -15,7 +15,7 @@ import {
   withoutSopsBlock,
 } from "../../flux/post-build.ts";
 import { isEncrypted, isStorageField } from "../../flux/made-up-values.ts";
-import { appName, type Gap, type Revision } from "../app.ts";
+import { appName, type Gap, type Revision, type StorageVariables } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
 import { makersOf } from "../secrets.ts";
 import { dataOf } from "./sources.ts";
@@ -86,9 +86,11 @@ export function afterPostBuild(manifest: Manifest, { variables, isComplete }: Po
     : { ...manifest, object, variables };
 }
 
-/** The variables in storage fields whose values are not known. */
-export function storageVariables(objects: readonly Manifest[], { variables }: PostBuild): string[] {
-  if (!variables) return [];
+export function storageVariables(
+  objects: readonly Manifest[],
+  { variables, unknown: unknownSources }: PostBuild,
+): StorageVariables {
+  if (!variables) return { all: [], unknown: [], unknownSources };
   const used = objects
     .filter(
       ({ object }) => JSON.stringify(object).includes("${") && !isSubstitutionDisabled(object),
@@ -100,7 +102,8 @@ export function storageVariables(objects: readonly Manifest[], { variables }: Po
           : [],
       ),
     );
-  return [...new Set(used)].filter((name) => !Object.hasOwn(variables, name)).sort();
+  const all = [...new Set(used)].sort();
+  return { all, unknown: all.filter((name) => !Object.hasOwn(variables, name)), unknownSources };
 }
 
 /** A manifest's text stays the same when an encrypted variable changes, so only the ciphertext tells. */
@@ -135,4 +138,8 @@ export function readable(manifest: Manifest): Manifest {
       first.missing.length > 0 ? substituted(object, { ...asWritten, ...variables }) : first;
     return { ...manifest, object: last.object };
   });
+}
+
+export function keyOfReadable(manifest: Manifest): Key {
+  return keyOf(readable(manifest).object);
 }

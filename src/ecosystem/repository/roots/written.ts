@@ -6,10 +6,10 @@ import type { FileTree } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { appKindOf } from "../app.ts";
 import { foldersOfSet } from "../argocd/application-set.ts";
-import { sourcesOf } from "../argocd/sources.ts";
+import { isVersionRange, sourcesOf } from "../argocd/sources.ts";
 import { mapAt, textAt, textsAt } from "../fields.ts";
 import { originOf } from "../flux/artifacts.ts";
-import { BOOTSTRAP } from "../flux/sources.ts";
+import { BOOTSTRAP, refOf } from "../flux/sources.ts";
 import {
   basename,
   dirname,
@@ -108,6 +108,8 @@ export interface FolderUse {
   readonly url?: string;
   /** It takes only the files that are directly in the folder. */
   readonly isFlat?: boolean;
+  /** It follows a range of versions, so it gets a change with the next tag, in no change of its own. */
+  readonly isRange?: boolean;
 }
 
 function partsOf(ref: Fields | undefined, user: RawObject): (string | undefined)[] {
@@ -132,7 +134,8 @@ function fluxUse(
   }
   if (kind !== "GitRepository" && name !== BOOTSTRAP) return [];
   const source = writtenSource(sources, kind, namespace, name, dirname(file));
-  return [{ path: fixedPart(path), url: textAt(source?.object, "spec.url") }];
+  const isRange = source && refOf(source.object).semver !== undefined;
+  return [{ path: fixedPart(path), url: textAt(source?.object, "spec.url"), isRange }];
 }
 
 /** A `chartRef` names an artifact that is a chart, or a HelmChart, which has what a release's `chart` has. */
@@ -177,8 +180,11 @@ function folderUses(app: WrittenObject, fluxSources: readonly WrittenObject[]): 
       .flatMap((each) => textsAt(each, "helm.valueFiles"))
       .filter((file) => file.startsWith(`$${ref}/`));
     const values = files.map((file) => ({ url, path: joined(file.slice(file.indexOf("/"))) }));
+    const isRange = isVersionRange(textAt(source, "targetRevision"));
     const isFlat = !mapAt(source, "directory")?.recurse;
-    return path && !source.chart ? [{ url, path: joined(path), isFlat }, ...values] : values;
+    return path && !source.chart
+      ? [{ url, path: joined(path), isFlat, isRange }, ...values]
+      : values;
   });
 }
 
