@@ -4,8 +4,9 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { asScript } from "./as-script.js";
+import { SET_UP, statementsOf, withLazyGroups } from "./lazy.js";
 import { chunksFor, pack } from "./pack.js";
-import { shopPlan } from "./shop-plan.js";
+import { functionsCalledBy, saveBytecode } from "./typical-plans.js";
 
 export const root = resolve(import.meta.dirname, "..");
 
@@ -48,13 +49,6 @@ export function markAs(type, folder) {
   writeFileSync(join(folder, "package.json"), `{ "type": "${type}" }\n`);
 }
 
-/** Runs a typical plan for its bytecode. Whether the plan is right is for the tests to say. */
-function warmUp(command, plan) {
-  const args = ["--require", "./scripts/warm-up.cjs", command, ...plan];
-  // V8 takes bytecode only from a run with the same flags, so NODE_OPTIONS is left out.
-  spawnSync(process.execPath, args, { cwd: root, env: {}, stdio: "ignore" });
-}
-
 /** What a plan of files loads, with the report as text or JSON. */
 const planEntries = [
   "src/commands/main.ts",
@@ -85,18 +79,22 @@ export async function buildCommand(folder) {
   });
   const chunks = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));
   const packed = chunksFor(planEntries, metafile);
-  const files = [...chunks].filter(([name]) => !packed.has(name));
-  files.push(["pack.js", await pack(packed, chunks)]);
-  const scripts = await Promise.all(files.map(([, text]) => asScript(text)));
   rmSync(outdir, { recursive: true, force: true });
   mkdirSync(outdir, { recursive: true });
-  for (const [at, [name]] of files.entries()) writeFileSync(join(outdir, name), scripts[at]);
+  const write = async (name, text) => writeFileSync(join(outdir, name), await asScript(text));
+  await Promise.all([...chunks].filter(([name]) => !packed.has(name)).map((chunk) => write(...chunk)));
   markAs("commonjs", folder);
   const command = join(folder, "stowage.js");
   await bundleScript("launcher.cjs", command);
-  for (const plan of [shopPlan, [...shopPlan, "-o", "json"], ["plan", "examples/shop/deployed"]]) {
-    warmUp(command, plan);
-  }
+
+  const statements = statementsOf(await pack(packed, chunks));
+  const writePack = async (groupOf) => write("pack.js", await withLazyGroups(statements, groupOf));
+  // With each declaration in a group of its own, a run shows which of them it reads.
+  await writePack(({ name }) => name);
+  const called = functionsCalledBy(command);
+  await writePack(({ name, module }) => (called.has(SET_UP + name) ? undefined : module));
+  saveBytecode(command);
+
   const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter(
     (name) => !packed.has(name),
   );

@@ -1,6 +1,7 @@
 // Joins the chunks that a plan loads into one module. In one scope, no names pass between them.
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { withModulesMarked } from "./lazy.js";
 
 /** The chunks that some entries need, each with the names that it exports. */
 export function chunksFor(entries, { outputs }) {
@@ -23,7 +24,8 @@ export async function pack(exportsOf, textOf) {
   const imports = [];
   const entries = [...exportsOf].map(([chunk, names], at) => {
     imports.push(`import * as chunk${at} from "${chunk}";`);
-    return `"${chunk}": () => ({${names.map((name) => `${name}: chunk${at}.${name}`).join()}})`;
+    const getters = names.map((name) => `get ${name}() { return chunk${at}.${name}; }`);
+    return `"${chunk}": () => ({${getters.join()}})`;
   });
   const fromMemory = {
     name: "from-memory",
@@ -33,13 +35,14 @@ export async function pack(exportsOf, textOf) {
           ? { path, namespace: "chunk" }
           : { path, external: true },
       );
-      bundler.onLoad({ filter: /./ }, ({ path }) => ({ contents: textOf.get(path) }));
+      bundler.onLoad({ filter: /./ }, ({ path }) => ({ contents: withModulesMarked(textOf.get(path)) }));
     },
   };
   const { outputFiles } = await build({
     stdin: { contents: `${imports.join("\n")}\nexport const packed = {${entries.join()}};` },
     bundle: true,
     format: "esm",
+    legalComments: "inline",
     plugins: [fromMemory],
     write: false,
   });

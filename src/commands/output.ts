@@ -18,19 +18,31 @@ function withCompleteWrites(stream: Writable, fd: number): Writable {
   return stream;
 }
 
+/** By file descriptor. */
+const openStreams: Writable[] = [];
+
 /** Calls `onFailure` once if any output is lost, unless a reader such as `head` closed the pipe. */
 export function guardOutput(onFailure: (error: Error) => void): void {
   let hasFailed = false;
+  const onError = (error: NodeJS.ErrnoException): void => {
+    if (error.code === "EPIPE" || hasFailed) return;
+    hasFailed = true;
+    onFailure(error);
+  };
   for (const [name, fd] of [["stdout", 1] as const, ["stderr", 2] as const]) {
     const node = Object.getOwnPropertyDescriptor(process, name) as { get(): Writable };
-    let stream: Writable | undefined;
     // Only on first use, as opening standard error costs a small plan 3 ms.
     const get = (): Writable =>
-      (stream ??= withCompleteWrites(node.get(), fd).on("error", (error: NodeJS.ErrnoException) => {
-        if (error.code === "EPIPE" || hasFailed) return;
-        hasFailed = true;
-        onFailure(error);
-      }));
+      (openStreams[fd] ??= withCompleteWrites(node.get(), fd).on("error", onError));
     Object.defineProperty(process, name, { get });
   }
+}
+
+/**
+ * Ends a command that has finished, unless some output is still on its way or has failed. Left to
+ * itself, V8 would first collect garbage, which costs a small plan 3 ms.
+ */
+export function exitIfWritten(): void {
+  if (openStreams.every(({ writableLength, errored }) => writableLength === 0 && !errored))
+    process.exit();
 }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { formats, type ReportFormat } from "../../report/render.ts";
 import { choice, commaSeparated } from "../flag-values.ts";
+import { exitIfWritten } from "../output.ts";
 import type { PlanCommandFlags, ReportFile } from "./command.ts";
 import { addPlanFlags } from "./input-flags.ts";
 
@@ -69,5 +70,6 @@ export function addPlan(program: Command): void {
     .action(async (paths: string[], flags: PlanCommandFlags) => {
       const { planCommand } = await import("./command.ts");
       process.exitCode = await planCommand(paths, flags, program.version());
+      exitIfWritten();
     });
 }
