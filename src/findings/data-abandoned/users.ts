@@ -121,11 +121,9 @@ export function affectedUsers(
   // A dump has no variables, so a manifest that changes only those leaves the stored object as it is.
   for (const [key, manifest] of applied) {
     const [user, last = manifest] = [getByKey(view, key), previous.get(key)];
-    if (
-      isUser(user) &&
-      (hasSubPathExpr(user) || !isDeepStrictEqual(settingsOf(last), settingsOf(manifest)))
-    )
-      keys.add(key);
+    if (!isUser(user)) continue;
+    const isSame = last === manifest || isDeepStrictEqual(settingsOf(last), settingsOf(manifest));
+    if (!isSame || hasSubPathExpr(user)) keys.add(key);
   }
   const readsChangedConfigMap = (user: User): boolean =>
     configMapsOf((applied.get(keyOf(user)) ?? user) as User).some((key) =>
