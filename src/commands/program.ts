@@ -53,6 +53,7 @@ export function createProgram(name: string, word = ""): Command {
     .showHelpAfterError("(--help lists the flags, with examples)")
     .addHelpText("after", help)
     .exitOverride();
+  if (word === "--version") return program;
   const named = commands.get(word);
   for (const add of named ? [named] : commands.values()) add(program);
   return program;
