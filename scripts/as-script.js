@@ -8,7 +8,7 @@ const exportList = /^export \{([\w\s,$]*)\};$/m;
  * split only modules. Names pass between chunks as plain values. esbuild's own conversion would put
  * two getters in the way of every call.
  */
-export async function asScript(chunk) {
+export async function asScript(chunk, { minify = false } = {}) {
   if (chunk.includes("__esm(")) {
     throw new Error("a bundled module is set up lazily, so its exports cannot pass as values");
   }
@@ -25,6 +25,7 @@ export async function asScript(chunk) {
     format: "cjs",
     target: "node20",
     supported: { "dynamic-import": false },
+    minify,
     minifyWhitespace: true,
     lineLimit: 200,
   });

@@ -1,9 +1,10 @@
 // Builds the command: its chunks, their launcher, and bytecode for a plan.
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { asScript } from "./as-script.js";
+import { DEBUG_PACK, MAX_CHUNK_BYTES } from "./chunk-loader.cjs";
 import { SET_UP, statementsOf, withLazyGroups } from "./lazy.js";
 import { chunksFor, pack } from "./pack.js";
 import { functionsCalledBy, saveBytecode } from "./typical-plans.js";
@@ -81,18 +82,23 @@ export async function buildCommand(folder) {
   const packed = chunksFor(planEntries, metafile);
   rmSync(outdir, { recursive: true, force: true });
   mkdirSync(outdir, { recursive: true });
-  const write = async (name, text) => writeFileSync(join(outdir, name), await asScript(text));
-  await Promise.all([...chunks].filter(([name]) => !packed.has(name)).map((chunk) => write(...chunk)));
+  const write = async (name, text, options) =>
+    writeFileSync(join(outdir, name), await asScript(text, options));
+  await Promise.all(
+    [...chunks].filter(([name]) => !packed.has(name)).map((chunk) => write(...chunk)),
+  );
   markAs("commonjs", folder);
   const command = join(folder, "stowage.js");
   await bundleScript("launcher.cjs", command);
 
-  const statements = statementsOf(await pack(packed, chunks));
-  const writePack = async (groupOf) => write("pack.js", await withLazyGroups(statements, groupOf));
+  const whole = await pack(packed, chunks);
+  await write(DEBUG_PACK, whole);
+  const statements = statementsOf(whole);
   // With each declaration in a group of its own, a run shows which of them it reads.
-  await writePack(({ name }) => name);
+  await write("pack.js", await withLazyGroups(statements, ({ name }) => name));
   const called = functionsCalledBy(command);
-  await writePack(({ name, module }) => (called.has(SET_UP + name) ? undefined : module));
+  const groupOf = ({ name, module }) => (called.has(SET_UP + name) ? undefined : module);
+  await write("pack.js", await withLazyGroups(statements, groupOf), { minify: true });
   saveBytecode(command);
 
   const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter(
@@ -100,5 +106,9 @@ export async function buildCommand(folder) {
   );
   const compile = [join(root, "scripts/compile.cjs"), ...rendering];
   spawnSync(process.execPath, compile, { cwd: outdir, env: {}, stdio: "inherit" });
+  for (const name of readdirSync(outdir)) {
+    if (statSync(join(outdir, name)).size > MAX_CHUNK_BYTES)
+      throw new Error(`${name} is larger than the launcher reads: raise MAX_CHUNK_BYTES`);
+  }
   return Object.keys(metafile.inputs);
 }

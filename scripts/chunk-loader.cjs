@@ -1,3 +1,10 @@
+/** No file among the chunks is larger, as the build checks. */
+exports.MAX_CHUNK_BYTES = 4 * 2 ** 20;
+
+/** The usual pack is minified. This one's stack traces have the source's names. */
+exports.DEBUG_PACK = "debug-pack.js";
+exports.packName = () => (process.env.STOWAGE_DEBUG ? exports.DEBUG_PACK : "pack.js");
+
 /** The file of V8's bytecode for a script among the chunks. */
 exports.cacheNameOf = (name) => name.replace(/js$/, `${process.version}-${process.arch}.v8`);
 

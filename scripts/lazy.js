@@ -60,6 +60,9 @@ export async function withLazyGroups(statements, groupOf) {
   const loader = `var $setUps = [${setUps.join()}], $groups = new Array(${groups.size});
     function $group(at) { return ($groups[at] ??= $setUps[at]()); }`;
   // `define` replaces only the names that no enclosing scope declares. It cannot put a call there.
-  const { code } = await transform([loader, ...eager].join("\n"), { define, legalComments: "none" });
+  const { code } = await transform([loader, ...eager].join("\n"), {
+    define,
+    legalComments: "none",
+  });
   return code.replace(/\$group(\d+)/g, "($$group($1))");
 }

@@ -35,7 +35,9 @@ export async function pack(exportsOf, textOf) {
           ? { path, namespace: "chunk" }
           : { path, external: true },
       );
-      bundler.onLoad({ filter: /./ }, ({ path }) => ({ contents: withModulesMarked(textOf.get(path)) }));
+      bundler.onLoad({ filter: /./ }, ({ path }) => ({
+        contents: withModulesMarked(textOf.get(path)),
+      }));
     },
   };
   const { outputFiles } = await build({

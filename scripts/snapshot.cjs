@@ -3,7 +3,7 @@
 const { readFileSync } = require("node:fs");
 const { startupSnapshot } = require("node:v8");
 const { Script } = require("node:vm");
-const { cacheNameOf, chunkLoader } = require("./chunk-loader.cjs");
+const { cacheNameOf, chunkLoader, DEBUG_PACK, packName } = require("./chunk-loader.cjs");
 
 /** A snapshot cannot hold ICU's converters, and @exodus/bytes makes some as it loads. */
 function withLazyDecoders(work) {
@@ -44,4 +44,7 @@ const load = withLazyDecoders(() => {
 for (const name of ["node:net", "node:stream", "node:tty"]) load(name);
 callNodesFunctions(load);
 
-startupSnapshot.setDeserializeMainFunction(() => load("./main.js").main());
+startupSnapshot.setDeserializeMainFunction(() => {
+  const chosen = packName() === DEBUG_PACK ? chunkLoader(scriptOf(DEBUG_PACK), scriptOf) : load;
+  chosen("./main.js").main();
+});

@@ -56,10 +56,15 @@ export const catalogue = Object.fromEntries(
   ].map((each): [Code, Definition] => [each.code, each]),
 ) as Readonly<Record<Code, Definition>>;
 
+/** A plan only looks codes up, so it need not put them in order. */
+const byCode = new Map<string, Definition>(
+  Object.values(findings).map((each) => [each.code, each]),
+);
+
 export function isCode(text: string): text is Code {
-  return Object.hasOwn(catalogue, text);
+  return byCode.has(text);
 }
 
 export function traitsOf(code: string): Traits {
-  return isCode(code) ? catalogue[code] : {};
+  return byCode.get(code) ?? {};
 }

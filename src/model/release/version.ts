@@ -1,4 +1,5 @@
 import { UsageError } from "../errors.ts";
+import { memoised } from "../memoised.ts";
 import { printable } from "../text.ts";
 
 export const OLDEST_MINOR = 20;
@@ -15,9 +16,11 @@ function minorIn(text: string): number | undefined {
   return minor === undefined ? undefined : Number(minor);
 }
 
+const minors = new Map<string, number | undefined>();
+
 /** The minor of a version as people and clusters write it. Throws unless it is a known release. */
 export function parseMinor(text: string): number {
-  const minor = minorIn(text);
+  const minor = memoised(minors, text, () => minorIn(text));
   if (minor !== undefined && minor >= OLDEST_MINOR && minor <= NEWEST_MINOR) return minor;
   throw new UsageError(
     minor === undefined
