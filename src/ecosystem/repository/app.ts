@@ -42,7 +42,9 @@ export interface Revision {
   readonly capabilities?: CapabilitiesReader;
   /** A source, a ConfigMap or a Secret of the app's cluster, with its variables substituted. */
   find(kind: string, namespace: string | undefined, name: string): Manifest | undefined;
-  /** Of those, and of the resources that make Secrets, in any cluster. */
+  /** The Secrets, and the resources that make Secrets, that have or give a name. */
+  secretsNamed(name: string): readonly Manifest[];
+  /** Of all these, in any cluster. */
   allOfKind(kind: RegExp): readonly Manifest[];
 }
 

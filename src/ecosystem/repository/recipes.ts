@@ -1,5 +1,6 @@
 // The recipes of one root in one revision. Each is made, and rendered, only once for the same inputs.
 import { isDeepStrictEqual } from "node:util";
+import { addToGroup } from "../../model/groups.ts";
 import { isMap } from "../../model/json.ts";
 import { groupOf } from "../../model/kinds.ts";
 import { memoised } from "../../model/memoised.ts";
@@ -31,7 +32,7 @@ import { readable } from "./flux/variables.ts";
 import { basename } from "./paths.ts";
 import type { EntryPoint } from "./roots/roots.ts";
 import { type Written, writtenSource } from "./roots/written.ts";
-import { isSecretOrItsMaker } from "./secrets.ts";
+import { isSecretOrItsMaker, secretNamesOf } from "./secrets.ts";
 
 const recipesByKind: Readonly<
   Record<AppKind, (resource: Manifest, revision: Revision) => Promise<Recipe>>
@@ -91,6 +92,8 @@ function placeOf(
   return `${cluster ?? ""} ${kind} ${metadata.namespace} ${metadata.name}`;
 }
 
+type LookUp = "find" | "secretsNamed" | "allOfKind";
+
 /** Tells whether a look-up would still give the same. */
 type Check = () => boolean;
 
@@ -130,9 +133,11 @@ export class Recipes {
   readonly wanted = new Set<string>();
   readonly #folder: string;
   readonly #written: Written;
-  readonly #revision: Omit<Revision, "find" | "allOfKind">;
+  readonly #revision: Omit<Revision, LookUp>;
   /** What the last walk found. */
   #found = new Map<string, Manifest>();
+  /** Its Secrets and their makers, by each name that they have or give. */
+  #secrets: Map<string, Manifest[]> | undefined;
   /** Those of the present walk. */
   #checks: (readonly Check[])[] = [];
   readonly #made = new Map<EntryPoint | string, Made>();
@@ -140,11 +145,7 @@ export class Recipes {
   readonly #results = new Map<Recipe, Promise<Attempt<Contents>>>();
 
   /** `folder` is the root's. */
-  constructor(
-    folder: string,
-    written: Written,
-    revision: Omit<Revision, "find" | "allOfKind" | "tree">,
-  ) {
+  constructor(folder: string, written: Written, revision: Omit<Revision, LookUp | "tree">) {
     this.tree = written.tree;
     this.#folder = folder;
     this.#written = written;
@@ -159,6 +160,7 @@ export class Recipes {
   /** Ends a walk. Tells whether its recipes stay the same with what it has found. */
   settle(apps: Iterable<App>): boolean {
     this.#found = new Map();
+    this.#secrets = undefined;
     for (const { objects, destination } of apps)
       for (const each of objects.filter(({ object }) => isReadByApps(object)).map(readable))
         this.#found.set(placeOf(destination, each.object), each);
@@ -209,6 +211,17 @@ export class Recipes {
     return made.recipe;
   }
 
+  #secretsNamed(name: string): Manifest[] {
+    if (!this.#secrets) {
+      this.#secrets = new Map();
+      for (const each of [...this.#found.values()].filter(({ object }) =>
+        isSecretOrItsMaker(object),
+      ))
+        for (const given of secretNamesOf(each.object)) addToGroup(this.#secrets, given, each);
+    }
+    return this.#secrets.get(name) ?? [];
+  }
+
   #revisionIn(cluster: string | undefined, checks: Check[]): Revision {
     return {
       ...this.#revision,
@@ -219,6 +232,7 @@ export class Recipes {
           writtenSource(this.#written.sources, kind, namespace, name, this.#folder);
         return checked(() => [find() ?? []].flat(), checks)[0];
       },
+      secretsNamed: (name) => checked(() => this.#secretsNamed(name), checks),
       allOfKind: (kind) =>
         checked(
           () => [...this.#found.values()].filter(({ object }) => kind.test(object.kind)),

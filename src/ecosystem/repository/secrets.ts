@@ -9,18 +9,19 @@ export function isSecretOrItsMaker({ kind }: RawObject): boolean {
   return secretKind.test(kind);
 }
 
+/** The names that the Secret may have: the object's own, and those in its spec. */
+export function secretNamesOf({ metadata, spec }: RawObject): Set<string> {
+  const given = [...scalarsOf(spec)].filter(([path]) => path.at(-1) === "name");
+  return new Set([metadata.name, ...given.map(([, value]) => value)].map(String));
+}
+
 /** What may decide a Secret's values: whatever has or gives its name, in its namespace or else in any. */
 export function makersOf(
   namespace: string | undefined,
   name: string,
   revision: Revision,
 ): unknown[] {
-  const givesName = (object: RawObject): boolean =>
-    [...scalarsOf(object.spec)].some(([path, value]) => path.at(-1) === "name" && value === name);
-  const all = revision
-    .allOfKind(secretKind)
-    .map(({ object }) => object)
-    .filter((object) => object.metadata.name === name || givesName(object));
+  const all = revision.secretsNamed(name).map(({ object }) => object);
   const near = all.filter(({ metadata }) => metadata.namespace === namespace);
   return (near.length > 0 ? near : all).map((object) => [
     withoutTiming(mapAt(object, "spec")),
