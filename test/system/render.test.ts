@@ -7,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { readString } from "../../src/io/manifests/read.ts";
 import { memoryTree } from "../../src/io/render/memory-tree.ts";
 import { createRenderer } from "../../src/io/render/renderer.ts";
+import { statefulSet } from "../../src/testing/builders.ts";
 import { archiveOf, ChartServer, claimChart, under } from "../chart-server.ts";
 import { command, folderWith, run } from "../cli/run.ts";
 import { repositoryWith } from "../git.ts";
@@ -346,6 +347,29 @@ describe("stowage plan", () => {
     repository.write({ "chart/templates/more.yaml": claim({ a: "b" }) });
     const { lines } = await plan(repository, ["chart", "--base", "main", ...flags]);
     expect(lines).toEqual(Array(count).fill(expect.stringMatching(/^not-checked .*more.yaml/)));
+  });
+
+  test.each([
+    ["a helper", "_more.tpl", '{{ define "more" }}CLAIM{{ end }}', '{{ include "more" . }}'],
+    [
+      "a workload's template",
+      "_set.tpl",
+      '{{ define "more" }}SET{{ end }}',
+      "{{ if .Release.IsInstall }}SET{{ end }}",
+    ],
+  ])("an edit to a claim in %s is seen", async (_name, helper, ...templates) => {
+    const set = statefulSet("more", { templates: [data("more")] });
+    const files = (end) =>
+      Object.fromEntries(
+        [helper, "more.yaml"].map((name, at) => [
+          `chart/templates/${name}`,
+          templates[at]
+            .replace("CLAIM", JSON.stringify(data("more")))
+            .replace("SET", JSON.stringify(set)) + end,
+        ]),
+      );
+    const repository = repositoryWith({ ...chart, ...files("") }).write(files("\n"));
+    expect((await plan(repository, ["chart", "--base", "main"])).lines).toEqual([]);
   });
 
   test("an edit to the other values of a chart of apps is not-checked", async () => {

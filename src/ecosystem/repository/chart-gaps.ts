@@ -10,8 +10,11 @@ export function asksCluster(template: string): boolean {
   return /\{\{[^{}]*(\blookup\s|\.Release\.Is(Install|Upgrade))/.test(template);
 }
 
+/** A claim of its own, and not a workload's template for one. */
 export function writesClaim(template: string): boolean {
-  return /\bkind\W+PersistentVolumeClaim\b/.test(template);
+  return (
+    /\bkind\W+PersistentVolumeClaim\b/.test(template) && !template.includes("volumeClaimTemplate")
+  );
 }
 
 /** An upgrade deletes a claim that its template writes only while there is none. */

@@ -51,11 +51,12 @@ describe("a Flux source", () => {
   });
   const edit = { "shop/db/data.yaml": data("new") };
   const filtered = (semverFilter) => oci({ ref: { semver: "*", semverFilter } });
-  const copied = (exclude) => ({
+  const copied = (exclude, source = sourceRef) => ({
     "prod/shop.yaml": [
+      fluxSource("OCIRepository", "flux-system/image", { url: "oci://registry.example.com/shop" }),
       resource("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "flux-system/all", {
         spec: {
-          sources: [{ alias: "repo", ...sourceRef }],
+          sources: [{ alias: "repo", ...source }],
           artifacts: [
             { name: "shop", copy: [{ from: "@repo/shop/**", to: "@artifact/", exclude }] },
           ],
@@ -79,6 +80,12 @@ describe("a Flux source", () => {
     ["ignores more of an image", oci(), oci({ ignore: "db/" }), SHOP],
     ["has other credentials", oci(), oci({ secretRef: { name: "other" } }), NONE],
     ["filters other versions", filtered("-rc"), filtered("-beta"), SHOP],
+    [
+      "copies from elsewhere",
+      copied(["*.md"], { kind: "OCIRepository", name: "image" }),
+      { "shop/notes.txt": "new" },
+      NONE,
+    ],
     ["copies less", copied(["*.md"]), copied(["db/*"]), SHOP],
     ["copies a file that changes", copied(["*.md"]), edit, SHOP],
     [

@@ -1,15 +1,18 @@
 // The edits to a chart's templates of claims that its render does not show.
 import { asksCluster, writesClaim } from "../../../ecosystem/repository/chart-gaps.ts";
-import { relativeTo } from "../../../ecosystem/repository/paths.ts";
+import { basename, relativeTo } from "../../../ecosystem/repository/paths.ts";
 import { childOf } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";
 import { is } from "../../../model/kinds.ts";
 import type { UnreadInput } from "../../../plan/options.ts";
 import type { Pair, ReadPart } from "./sides.ts";
 
+/** What a helper such as `_claim.tpl` writes comes out of the template that includes it. */
 function rendersClaimFrom(name: string, { content }: ReadPart): boolean {
+  const isHelper = basename(name).startsWith("_");
   return (content.value?.manifests ?? []).some(
-    ({ object, source }) => is("PersistentVolumeClaim", object) && source?.locate().file === name,
+    ({ object, source }) =>
+      is("PersistentVolumeClaim", object) && (isHelper || source?.locate().file === name),
   );
 }
 

@@ -58,10 +58,17 @@ export function originOf(
   return undefined;
 }
 
-/** The files and folders that an artifact is copied from, in whichever source. */
-export function copiedPaths(name: string | undefined, generators: readonly Manifest[]): string[] {
-  return generators
-    .flatMap(({ object }) => mapsAt(object, "spec.artifacts").filter((each) => each.name === name))
-    .flatMap((artifact) => mapsAt(artifact, "copy"))
-    .map((copy) => fixedPart((textAt(copy, "from") ?? "").replace(/^@[^/]*\//, "")));
+/** Each file or folder that an artifact is copied from. */
+export function originsOf(
+  name: string | undefined,
+  generators: readonly Manifest[],
+): ArtifactOrigin[] {
+  return generators.flatMap((generator) => {
+    const artifact = mapsAt(generator.object, "spec.artifacts").find((each) => each.name === name);
+    return mapsAt(artifact, "copy").map((copy) => {
+      const [, alias, from = ""] = /^@([^/]+)\/(.*)/.exec(textAt(copy, "from") ?? "") ?? [];
+      const ref = mapsAt(generator.object, "spec.sources").find((each) => each.alias === alias);
+      return { generator, ref, path: fixedPart(from) };
+    });
+  });
 }

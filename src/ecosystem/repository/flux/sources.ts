@@ -12,7 +12,7 @@ import type { Manifest } from "../../../model/source.ts";
 import { isEncrypted } from "../../flux/made-up-values.ts";
 import { type Branch, failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
 import { mapAt, mapsAt, textAt, textsByKey, withoutTiming } from "../fields.ts";
-import { copiedPaths, originOf } from "./artifacts.ts";
+import { originOf, originsOf } from "./artifacts.ts";
 
 /** The name that `flux bootstrap` and the Flux Operator give the repository that they sync. */
 export const BOOTSTRAP = "flux-system";
@@ -84,7 +84,10 @@ export function unreadSourceRecipe(
 ): Recipe {
   const generators = ref?.kind === "ExternalArtifact" ? revision.allOfKind(GENERATOR) : [];
   const { tree } = revision;
-  const paths = copiedPaths(textAt(ref, "name"), generators).filter((path) => tree.kindOf(path));
+  const paths = originsOf(textAt(ref, "name"), generators).flatMap((origin) => {
+    const { value } = sourcePath(origin.ref, origin.path, origin.generator.object, revision);
+    return value && !value.remote ? value.path : [];
+  });
   const inputs = [
     withoutTiming(mapAt(user, "spec")),
     given,
