@@ -22,13 +22,22 @@ export const bundling = {
   metafile: true,
 };
 
-/** commander loads this slow module at the start, for a feature that Stowage does not use. */
-const withoutSubprocesses = {
-  name: "without-subprocesses",
+/** What libraries load at the start for features that Stowage does not use, by the library's folder. */
+const unusedImports = {
+  commander: /^node:child_process$/,
+  "@exodus": /single-byte\.encodings\.js$/,
+};
+
+const withoutUnusedImports = {
+  name: "without-unused-imports",
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:child_process$/ }, ({ importer, path }) =>
-      /node_modules.commander/.test(importer) ? { path, namespace: "unused" } : undefined,
-    );
+    for (const [library, filter] of Object.entries(unusedImports)) {
+      bundler.onResolve({ filter }, ({ importer, path }) =>
+        importer.includes(join("node_modules", library))
+          ? { path, namespace: "unused" }
+          : undefined,
+      );
+    }
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
   },
 };
@@ -75,7 +84,7 @@ export async function buildCommand(folder) {
     ...bundling,
     entryPoints,
     outdir,
-    plugins: [withSourceFiles, withoutSubprocesses],
+    plugins: [withSourceFiles, withoutUnusedImports],
     write: false,
   });
   const chunks = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));

@@ -106,8 +106,13 @@ export function map(item: Shape): Shape {
 }
 
 function struct(fields: FieldTable, isClosed: boolean): Struct {
-  const requiredCount = Object.values(fields).filter((field) => field.isRequired).length;
-  const byName = new Map(Object.entries(fields));
+  const byName = new Map<string, Shape>();
+  let requiredCount = 0;
+  for (const name in fields) {
+    const field = fields[name] as Shape;
+    byName.set(name, field);
+    if (field.isRequired) requiredCount++;
+  }
   return { type: "struct", isRequired: false, fields: byName, requiredCount, isClosed };
 }
 
