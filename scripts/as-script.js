@@ -1,6 +1,7 @@
 import { transform } from "esbuild";
 
 const chunkImport = /^import \{([\w\s,$]*)\} from ("\.\/[\w-]+\.js");$/gm;
+const namespace = /^(var \w+_exports =) \{\};$/gm;
 const exportList = /^export \{([\w\s,$]*)\};$/m;
 
 /**
@@ -13,6 +14,8 @@ export async function asScript(chunk, { minify = false } = {}) {
     throw new Error("a bundled module is set up lazily, so its exports cannot pass as values");
   }
   const linked = chunk
+    // With a prototype, V8 would make a new hidden class for each name that is added.
+    .replace(namespace, "$1 { __proto__: null };")
     .replace(
       chunkImport,
       (_, names, from) => `const {${names.replaceAll(" as ", ": ")}} = require(${from});`,

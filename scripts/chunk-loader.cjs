@@ -6,7 +6,7 @@ exports.DEBUG_PACK = "debug-pack.js";
 exports.packName = () => (process.env.STOWAGE_DEBUG ? exports.DEBUG_PACK : "pack.js");
 
 /** The file of V8's bytecode for a script among the chunks. */
-exports.cacheNameOf = (name) => name.replace(/js$/, `${process.version}-${process.arch}.v8`);
+exports.cacheNameOf = (name) => name.replace(".js", `.${process.version}-${process.arch}.v8`);
 
 /**
  * Runs the pack, and gives a `require` for the build's chunks and Node's own modules. `scriptOf`

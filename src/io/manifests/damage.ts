@@ -60,12 +60,16 @@ export function refuseJoined(text: string, at: Locate): void {
   );
 }
 
+const usualKeys = new Set(["apiVersion", "kind", "metadata", "spec", "status"]);
+
 /** Throws for damage that still parses as YAML. */
 export function refuseDamaged(value: unknown, text: string, at: Locate): void {
   if (typeof value === "string") refuseStrayLine(text, at);
   if (!isMap(value)) return;
   const keys = Object.keys(value);
-  const stray = keys.filter((key) => failure.test(`${key}:`) || warning.test(`${key}:`));
+  const stray = keys.filter(
+    (key) => !usualKeys.has(key) && (failure.test(`${key}:`) || warning.test(`${key}:`)),
+  );
   // Another tool's settings may have a key called `error`.
   if (stray.length > 0 && ("apiVersion" in value || stray.length === keys.length))
     refuseStrayLine(text, at);

@@ -9,7 +9,7 @@ export const NEWEST_MINOR = 37;
 export const defaultVersion = "1.34";
 
 /** `1.29`, `v1.29.4`, `1.29.4-eks-036c24b`, `v1.29.4+k3s1`, `1.29+`, `1.29.x`. */
-const syntax = /^v?1\.(\d{1,3})(?:\.(?:\d+|x))?(?:[-+][\w.+-]*)?$/i;
+const syntax = /^[vV]?1\.(\d{1,3})(?:\.(?:\d+|[xX]))?(?:[-+][\w.+-]*)?$/;
 
 function minorIn(text: string): number | undefined {
   const minor = syntax.exec(text.trim())?.[1];
