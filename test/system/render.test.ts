@@ -358,7 +358,7 @@ describe("stowage plan", () => {
       "{{ if .Release.IsInstall }}SET{{ end }}",
     ],
   ])("an edit to a claim in %s is seen", async (_name, helper, ...templates) => {
-    const set = statefulSet("more", { templates: [data("more")] });
+    const set = statefulSet("more", { workload: { volumeClaimTemplates: [data("more")] } });
     const files = (end) =>
       Object.fromEntries(
         [helper, "more.yaml"].map((name, at) => [
