@@ -9,7 +9,7 @@ import {
   type Place,
   rootOf,
 } from "./resource-fields.ts";
-import { isStorageItself } from "./storage-kinds.ts";
+import { isStatefulPart, isStorageItself } from "./storage-kinds.ts";
 
 // The patterns below match a field's name in lower-case words: `volume claim templates`.
 
@@ -74,8 +74,8 @@ function isStorage(place: Place): boolean {
 const mountPathOf = ({ value }: Place): string =>
   String((value as Fields).mountPath).replace(/\/*$/, "/");
 
-/** The mounts, but for those of volumes that are plainly something else, such as a Secret. An emptyDir may cover data. */
-function mountsIn(root: Place): Place[] {
+/** Each mount, with its volume if that is plainly no claim. */
+function allMountsIn(root: Place): (Place & { readonly other?: Fields })[] {
   const itemsOf = (name: RegExp): Place[] =>
     find(root, ({ words, value }) => name.test(words) && isMap(value));
   const nameOf = ({ value }: Place): unknown => (value as Fields).name;
@@ -84,17 +84,31 @@ function mountsIn(root: Place): Place[] {
     volumes.filter((each) => !isStorage(each)).map((each) => [nameOf(each), each.value as Fields]),
   );
   // Some operators take a volume and its mount as one item.
-  const all = [
+  return [
     ...itemsOf(/volume mounts$/),
     ...volumes.filter(({ value }) => "mountPath" in (value as Fields)),
-  ];
-  const paths = all.filter((each) => !others.has(nameOf(each))).map(mountPathOf);
-  return all.filter((each) => {
-    const other = others.get(nameOf(each));
-    return (
-      !other || ("emptyDir" in other && paths.some((path) => mountPathOf(each).startsWith(path)))
-    );
-  });
+  ].map((each) => ({ ...each, other: others.get(nameOf(each)) }));
+}
+
+/** The mounts, but for those of volumes that are plainly something else, such as a Secret. An emptyDir may cover data. */
+function mountsIn(root: Place): Place[] {
+  const all = allMountsIn(root);
+  const paths = all.filter(({ other }) => !other).map(mountPathOf);
+  return all.filter(
+    (each) =>
+      !each.other ||
+      ("emptyDir" in each.other && paths.some((path) => mountPathOf(each).startsWith(path))),
+  );
+}
+
+/** The mounts of anything but configuration. */
+export function writableMounts(object: RawObject): (Place & { readonly isClaim: boolean })[] {
+  const isConfiguration = (volume: unknown): boolean =>
+    isMap(volume) &&
+    Object.keys(volume).some((name) => /^(configMap|secret|projected|downwardAPI)$/.test(name));
+  return allMountsIn(rootOf(object))
+    .filter(({ other }) => !isConfiguration(other?.volumeSource ?? other))
+    .map((each) => ({ ...each, isClaim: !each.other }));
 }
 
 /** The arguments that name a path on one of these mounts. They go by their text, so that their position does not matter. */
@@ -158,7 +172,21 @@ export function decidingFields(object: RawObject): Leaves {
   return leavesOf(find(rootOf(object), isDeciding));
 }
 
-/** The storage that `after` switches off, in a part of which `before` left that to the default. */
+/** The databases and stores that a resource tells its operator not to run, by their names. */
+function partsSwitchedOff(place: Place, above = ""): [string, string][] {
+  const { value, words, field } = place;
+  const fields = isMap(value) ? value : {};
+  const own =
+    typeof (fields.kind ?? fields.name) === "string" && field.endsWith("]")
+      ? String(fields.kind ?? fields.name)
+      : words;
+  const isOff = [fields.managed, fields.enabled, fields.deploy, fields.install].includes(false);
+  const name = `${above} ${own}`;
+  if (isOff) return isStatefulPart(own) ? [[name, field]] : [];
+  return childrenOf(place).flatMap((each) => partsSwitchedOff(each, name));
+}
+
+/** The databases that `after` switches off, and the storage in a part of which `before` left that to the default. */
 export function newlySwitchedOff(before: RawObject, after: RawObject): string[] {
   const compare = (old: Place, now: Place): string[] => {
     const earlier = new Map(childrenOf(old).map((each) => [each.path, each]));
@@ -170,7 +198,9 @@ export function newlySwitchedOff(before: RawObject, after: RawObject): string[] 
       return isOff && /^(persistence|storage)$/.test(words) ? each.field : [];
     });
   };
-  return compare(rootOf(before), rootOf(after));
+  const wasOff = new Map(partsSwitchedOff(rootOf(before)));
+  const parts = partsSwitchedOff(rootOf(after)).filter(([name]) => !wasOff.has(name));
+  return [...compare(rootOf(before), rootOf(after)), ...parts.map(([, field]) => field)];
 }
 
 /** The subPaths that differ, of the mounts that `after` has. */

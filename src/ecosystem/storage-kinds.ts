@@ -1,11 +1,12 @@
 // What the name of an unknown kind tells of its storage, where no field does.
+import { valueAt } from "../model/json.ts";
 import { groupOf, type TypeMeta } from "../model/kinds.ts";
 import type { RawObject } from "../model/objects.ts";
 import { fieldsAt } from "./resource-fields.ts";
 
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
-const snapshotOrDiskOwners = /(Snapshot(Content)?|VolumeGroup|CephCluster)$/;
+const snapshotOrDiskOwners = /(Snapshot(Content)?|VolumeGroup|CephCluster|BucketClaim)$/;
 const namespaceOwners: ReadonlySet<string> = new Set([
   // Source: openshift/openshift-apiserver@22fc063 pkg/project/apiserver/registry/project/proxy/proxy.go (Delete)
   "Project.project.openshift.io",
@@ -29,9 +30,32 @@ export function isStorageItself({ kind }: TypeMeta): boolean {
   return storageKinds.test(kind);
 }
 
-/** Whether deleting it may delete namespaces, disks or snapshots, which no claim beside it would show. */
-export function ownsStorageElsewhere({ apiVersion, kind }: TypeMeta): boolean {
-  return snapshotOrDiskOwners.test(kind) || namespaceOwners.has(`${kind}.${groupOf(apiVersion)}`);
+/** Whether deleting it may delete namespaces, disks, snapshots or buckets, which no claim beside it would show. */
+export function ownsStorageElsewhere(object: TypeMeta): boolean {
+  const { apiVersion, kind } = object;
+  return (
+    snapshotOrDiskOwners.test(kind) ||
+    namespaceOwners.has(`${kind}.${groupOf(apiVersion)}`) ||
+    // A Terraform resource of Flux's Tofu Controller.
+    valueAt(object, ["spec", "destroyResourcesOnDeletion"]) === true
+  );
+}
+
+/** The field by which a resource asks its controller to delete what others made: a cleanup policy's kinds, or Terraform's `destroy`. */
+export function deletingField(object: RawObject): string | undefined {
+  if (valueAt(object, ["spec", "destroy"]) === true) return "spec.destroy";
+  if (!object.kind.endsWith("CleanupPolicy") && !object.kind.endsWith("DeletingPolicy"))
+    return undefined;
+  return fieldsAt(object, /^spec\.match.*\.(kinds|resources)\[\d+\]$/).find(({ value }) =>
+    /(^|\/)(\*|(persistentvolume(claim)?|namespace|statefulset|volumesnapshot)s?)$/i.test(
+      String(value),
+    ),
+  )?.field;
+}
+
+/** Whether a part of a product, such as Quay's `clairpostgres`, is named for a database or a store. */
+export function isStatefulPart(name: string): boolean {
+  return databases.test(name) || /(postgres(ql)?|database|\bdb|objectstorage|minio)$/i.test(name);
 }
 
 /** Whether the kind is a database's server, whose operator may give it claims that no field asks for. */

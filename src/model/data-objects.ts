@@ -1,5 +1,5 @@
-// Secrets and ConfigMaps. A plan keeps the names of their keys, and never a value.
-import { isMap } from "./json.ts";
+// Secrets and ConfigMaps. The store keeps the names of their keys, and never a value.
+import { type Fields, isMap } from "./json.ts";
 import { idFor, type Key } from "./keys.ts";
 import type { TypeMeta } from "./kinds.ts";
 import type { KubeObject, RawObject } from "./objects.ts";
@@ -34,4 +34,22 @@ export function keysIn(object: KubeObject): string[] | undefined {
 export function dataFieldsOf(object: KubeObject): object | undefined {
   const keys = isDataObject(object) ? keysIn(object) : undefined;
   return keys && { data: Object.fromEntries(keys.map((key) => [key, HIDDEN])) };
+}
+
+/** By sops. */
+export function isEncrypted(value: unknown): boolean {
+  return typeof value === "string" && value.startsWith("ENC[");
+}
+
+/** The values that a container gets. An encrypted one stays as it is. */
+export function valuesIn({ kind, data, stringData }: RawObject): Fields {
+  const written = isMap(data) ? data : {};
+  if (kind !== "Secret") return written;
+  const decoded = Object.entries(written).map(([key, value]) => [
+    key,
+    typeof value !== "string" || isEncrypted(value)
+      ? value
+      : Buffer.from(value, "base64").toString(),
+  ]);
+  return { ...Object.fromEntries(decoded), ...(isMap(stringData) && stringData) };
 }

@@ -63,4 +63,6 @@ export interface UnreadFile {
   /** In the state: the kinds that may therefore lack some objects. */
   readonly kinds?: readonly ModelledKind[];
   readonly isPartlyRead?: boolean;
+  /** Its objects were read, though a deployer passes over the file. */
+  readonly isRead?: boolean;
 }

@@ -20,9 +20,10 @@ export const crunchy = defineOperator({
   name: "Crunchy's Postgres operator",
   resource: { group: PREFIX, kind: "PostgresCluster", versions: ["v1", "v1beta1"] },
   source:
-    "CrunchyData/postgres-operator@0fbac3062 internal/controller/postgrescluster/{instance,postgres,pgbackrest,pgadmin,volumes}.go internal/naming/names.go",
+    "CrunchyData/postgres-operator@0fbac3062 internal/controller/postgrescluster/{instance,postgres,pgbackrest,pgadmin,volumes}.go internal/naming/names.go internal/postgres/config.go",
   fields: {
     spec: {
+      postgresVersion: "count",
       instances: [
         {
           name: "text",
@@ -41,6 +42,12 @@ export const crunchy = defineOperator({
     },
   },
   annotations: [REMOVE_BACKUPS],
+  // Each major version has a folder of its own, such as /pgdata/pg17.
+  dataFolder: () => ({
+    path: "/pgdata",
+    container: "database",
+    settings: /^spec\.postgresVersion$/,
+  }),
   claims({ metadata: { name }, spec = {} }, { next, claims, podsOf }) {
     const { instances = [], backups, userInterface } = spec;
     const labelsOf = (more?: Labels): Labels => ({ [`${PREFIX}/cluster`]: name, ...more });

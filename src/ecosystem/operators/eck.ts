@@ -67,8 +67,13 @@ export const elasticsearch = defineOperator({
   name,
   resource: { group: "elasticsearch.k8s.elastic.co", kind: "Elasticsearch", versions: ["v1"] },
   source:
-    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/elasticsearch/{driver/stateful/{pvc_gc,pvc_owner,downscale},validation/volume_validation,volume/defaults}.go",
+    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/elasticsearch/{driver/stateful/{pvc_gc,pvc_owner,downscale},settings/merged_config,validation/volume_validation,volume/defaults}.go",
   fields: { spec: { volumeClaimDeletePolicy: "text", nodeSets: [{ name: "text", ...pods }] } },
+  dataFolder: () => ({
+    path: "/usr/share/elasticsearch/data",
+    container: "elasticsearch",
+    settings: /\bpath\.data\b/,
+  }),
   claims({ metadata, spec: { nodeSets = [], volumeClaimDeletePolicy } = {} }, { next }) {
     const hasDisks = next.spec?.nodeSets?.some((set) => set.count && esTemplates(set).length > 0);
     const removed = deleted({
@@ -121,6 +126,11 @@ export const logstash = defineOperator({
   source:
     "elastic/cloud-on-k8s@7b93383d8 pkg/controller/logstash/{sset/sset,validation/validations,volume/{volumes,defaults}}.go",
   fields: { spec: pods },
+  dataFolder: () => ({
+    path: "/usr/share/logstash/data",
+    container: "logstash",
+    settings: /\bpath\.(data|queue|dead_letter_queue)\b/,
+  }),
   claims: ({ metadata, spec = {} }) =>
     claimsOf(`${metadata.name}-ls`, "spec", spec.count ?? 0, [
       ...(spec.volumeClaimTemplates ?? []),

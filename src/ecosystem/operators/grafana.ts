@@ -16,6 +16,11 @@ export const grafana = defineOperator({
       deployment: { spec: { template: { spec: { volumes: podVolumes } } } },
     },
   },
+  dataFolder: () => ({
+    path: "/var/lib/grafana",
+    container: "grafana",
+    settings: /\b(GF_)?(paths[._]data|database[._](path|type|url))\b/i,
+  }),
   claims: ({ metadata, spec: { external, persistentVolumeClaim: claim } = {} }) =>
     claim && !external
       ? [

@@ -18,11 +18,17 @@ export const minio = defineOperator({
           volumeClaimTemplate: claimTemplate,
         },
       ],
+      mountPath: "text",
       subPath: "text",
       additionalVolumes: podVolumes,
       sideCars: { volumeClaimTemplates: [claimTemplate] },
     },
   },
+  dataFolder: ({ spec }) => ({
+    path: spec?.mountPath || "/export",
+    container: "minio",
+    settings: /\bMINIO_VOLUMES\b/,
+  }),
   claims: ({ metadata: { name }, spec: { pools = [], subPath = "" } = {} }) =>
     pools.flatMap(({ name: own, servers = 0, volumesPerServer = 0, volumeClaimTemplate }, at) => {
       const [pool, field, ordinals] = [own || `ss-${at}`, `spec.pools[${at}]`, range(servers)];

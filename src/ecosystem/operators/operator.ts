@@ -106,6 +106,15 @@ export interface OperatorContext<R = OperatorResource> {
   readonly all: <F>(operator: Operator<F>) => OperatorResource<F>[];
 }
 
+/** Where the operator's server keeps its data. */
+export interface DataFolder {
+  /** Where the operator mounts the claim. Several drives have a number after it. */
+  readonly path: string;
+  readonly container: string;
+  /** The fields, variables and flags that make the server look elsewhere. */
+  readonly settings: RegExp;
+}
+
 export interface Operator<F = { spec: object }> {
   /** As it stands in a sentence: `CloudNativePG`, `the Grafana operator`. */
   readonly name: string;
@@ -126,6 +135,7 @@ export interface Operator<F = { spec: object }> {
     resource: OperatorResource<F>,
     context: OperatorContext<OperatorResource<F>>,
   ): ClaimGroup[];
+  dataFolder?(resource: OperatorResource<F>): DataFolder;
   /** More claims that it mounts, each with its field. */
   mounts?(resource: OperatorResource<F>): (readonly [claim: string, field: string])[];
   /** An objection that belongs to no one group. */

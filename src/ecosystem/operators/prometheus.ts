@@ -37,6 +37,8 @@ interface Kind {
   readonly suffix: string;
   readonly label: string;
   readonly subPath?: string;
+  readonly path: string;
+  readonly container: string;
   readonly fields: Partial<typeof full>;
 }
 
@@ -48,6 +50,11 @@ function define(row: Kind): Operator<{ spec: typeof full }> {
     source:
       "prometheus-operator/prometheus-operator@6adcebc50 pkg/{prometheus/{server,agent},alertmanager,thanos,k8s}/statefulset.go pkg/prometheus/common.go",
     fields: { spec: row.fields as typeof full },
+    dataFolder: () => ({
+      path: row.path,
+      container: row.container,
+      settings: /\b(storage\.(tsdb\.|agent\.)?path|data-dir)\b/,
+    }),
     claims({ metadata: { name }, spec: own = {} }, { next }) {
       const { storage, replicas = 1, shards = 1 } = own;
       if (!storage || storage.emptyDir || storage.ephemeral || own.mode === "DaemonSet") return [];
@@ -86,7 +93,13 @@ function define(row: Kind): Operator<{ spec: typeof full }> {
   });
 }
 
-const server = { suffix: "db", subPath: "prometheus-db", fields: full };
+const server = {
+  suffix: "db",
+  subPath: "prometheus-db",
+  path: "/prometheus",
+  container: "prometheus",
+  fields: full,
+};
 
 export const prometheus = define({
   ...server,
@@ -111,6 +124,8 @@ export const alertmanager = define({
   suffix: "db",
   label: "alertmanager",
   subPath: "alertmanager-db",
+  path: "/alertmanager",
+  container: "alertmanager",
   fields: { ...spec, ...retention },
 });
 
@@ -120,5 +135,7 @@ export const thanosRuler = define({
   prefix: "thanos-ruler",
   suffix: "data",
   label: "thanos-ruler",
+  path: "/thanos/data",
+  container: "thanos-ruler",
   fields: spec,
 });

@@ -30,6 +30,11 @@ export const rabbitMq = defineOperator({
       },
     },
   },
+  dataFolder: () => ({
+    path: "/var/lib/rabbitmq/mnesia",
+    container: "rabbitmq",
+    settings: /(MNESIA_(BASE|DIR)|(QUORUM|STREAM)_DIR|NODENAME)\b/,
+  }),
   claims({ metadata: { name }, spec = {} }, { next }) {
     const { storage = "10Gi", storageClassName } = spec.persistence ?? {};
     if (isEphemeral(storage)) return [];

@@ -93,6 +93,11 @@ export const zalando = defineOperator({
       additionalVolumes: [{ volumeSource: claimSource }],
     },
   },
+  dataFolder: () => ({
+    path: "/home/postgres/pgdata",
+    container: "postgres",
+    settings: /\b(PGROOT|PGDATA|data_directory)\b/,
+  }),
   claims(resource, context) {
     const { metadata, spec: { volume = {} } = {} } = resource;
     const config = configurationIn(context) ?? {};

@@ -1,9 +1,9 @@
-// A program also loses its data when it is pointed away from a database that the change removes.
+// A program also loses its data when it is pointed away from the database that has it.
 import { isDeepStrictEqual } from "node:util";
 import { valueAt } from "../../model/json.ts";
 import { describe, keyOf } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import type { Claim, RawObject } from "../../model/objects.ts";
+import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
 import { podSpecOf, templateOf } from "../../rules/workloads/template.ts";
 import type { Occurrence } from "../finding.ts";
@@ -12,9 +12,11 @@ import { dataAbandoned } from "./index.ts";
 import { type ConfigMapData, configMapsOf } from "./config-maps.ts";
 import type { Version } from "./replicas.ts";
 import type { User } from "./sources.ts";
+import type { Before, ChangeManifests } from "./users.ts";
 
 export interface LostServer {
-  readonly client: User;
+  /** A workload, or the Service through which the others reach it. */
+  readonly client: KubeObject;
   readonly server: User;
   /** One that the server leaves behind. */
   readonly claim: Claim;
@@ -50,16 +52,28 @@ function hostsInConfigMaps(user: User, dataOf: ConfigMapData): string[] {
   return hostsIn(lines);
 }
 
+function selects(service: RawObject, server: User): boolean {
+  const { labels = {} } = (is("Pod", server) ? server : templateOf(server)).metadata ?? {};
+  const selector = Object.entries(valueAt(service, ["spec", "selector"]) ?? {});
+  return (
+    service.metadata.namespace === server.metadata.namespace &&
+    !externalNameOf(service) &&
+    selector.length > 0 &&
+    selector.every(([key, value]) => labels[key] === value)
+  );
+}
+
+function externalNameOf(service: RawObject): unknown {
+  return (
+    valueAt(service, ["spec", "type"]) === "ExternalName" &&
+    valueAt(service, ["spec", "externalName"])
+  );
+}
+
 /** The names by which a server is reached: its own, and those of its Services. */
 function namesOf(server: User, services: readonly RawObject[]): string[] {
-  const { name, namespace } = server.metadata;
-  const { labels = {} } = (is("Pod", server) ? server : templateOf(server)).metadata ?? {};
-  const selectsIt = (each: RawObject): boolean => {
-    if (each.metadata.namespace !== namespace) return false;
-    const selector = Object.entries(valueAt(each, ["spec", "selector"]) ?? {});
-    return selector.length > 0 && selector.every(([key, value]) => labels[key] === value);
-  };
-  const own = services.filter(selectsIt).map(({ metadata }) => metadata.name);
+  const { name } = server.metadata;
+  const own = services.filter((each) => selects(each, server)).map(({ metadata }) => metadata.name);
   return [name, (is("StatefulSet", server) && server.spec.serviceName) || name, ...own];
 }
 
@@ -74,18 +88,42 @@ function timesNamed(names: readonly string[], hosts: readonly string[], needed?:
     ).length;
 }
 
-/** `leftBy` gives the claims of a removed workload that stay, with no other finding about them. */
-export function lostServers(
-  removed: readonly User[],
+/** The Services that stay, and lead away from a server that is `gone`, or from any other to an external name. */
+export function redirectedServices(
+  { updatedServices, previousServices }: ChangeManifests,
+  gone: readonly User[],
+  start: Before,
   leftBy: (server: User) => Claim[],
-  staying: readonly (readonly [old: Version, now: Version])[],
+): LostServer[] {
+  return updatedServices.flatMap(([old, client]) => {
+    const host = externalNameOf(client);
+    const servers = host ? [...start.list("StatefulSet"), ...start.list("Deployment")] : gone;
+    return servers
+      .filter((server) => selects(old, server) && !selects(client, server))
+      .filter(
+        (server) =>
+          timesNamed(
+            namesOf(server, previousServices),
+            hostsIn([host || ""]),
+            server.metadata.namespace,
+          ) === 0,
+      )
+      .flatMap((server) => leftBy(server).map((claim) => ({ client, server, claim })));
+  });
+}
+
+/** `leftBy` gives the claims of a removed or stopped workload that stay, with no other finding about them. */
+export function lostServers(
+  gone: readonly User[],
+  leftBy: (server: User) => Claim[],
+  clients: readonly (readonly [old: Version, now: Version])[],
   services: readonly RawObject[],
 ): LostServer[] {
-  const servers = removed
+  const servers = gone
     .filter((each) => leftBy(each).length > 0)
     .map((server) => ({ server, names: namesOf(server, services) }));
   if (servers.length === 0) return [];
-  return staying.flatMap(([old, { user: client, written, configMaps }]) => {
+  return clients.flatMap(([old, { user: client, written, configMaps }]) => {
     if (!old.written || !written) return [];
     const [listed, nowListed] = [
       hostsInConfigMaps(old.written, old.configMaps),
@@ -98,6 +136,7 @@ export function lostServers(
     const after = [...hostsInContainers(written), ...(hasNewHost ? nowListed : [])];
     if (isDeepStrictEqual(before, after)) return [];
     return servers.flatMap(({ server, names }) => {
+      if (keyOf(server) === keyOf(old.user)) return [];
       const { namespace } = server.metadata;
       const needed = namespace === client.metadata.namespace ? undefined : namespace;
       // A user or a database is often called as the server is, so its name may stay where the host goes.
@@ -111,8 +150,8 @@ export function leftByClient({ client, server, claim }: LostServer): Occurrence 
   return dataAbandoned.raise({
     at: { ...fieldOf(client), group: keyOf(server) },
     related: [keyOf(client), keyOf(claim)],
-    message: `${describe(client)} goes on without the data of ${describe(server)}`,
-    cause: `Its settings led to ${server.metadata.name}, which the change removes, and no longer do. The data stays on ${describe(claim)}, where nothing uses it.`,
-    fix: `keep ${describe(server)} until its data has been copied to whatever takes its place, and then ignore this finding.`,
+    message: `${client.kind === "Service" ? "whatever uses " : ""}${describe(client)} goes on without the data of ${describe(server)}`,
+    cause: `It led to ${server.metadata.name}, and no longer does. The data stays on ${describe(claim)}.`,
+    fix: `go on using ${describe(server)} until its data has been copied to whatever takes its place, and then ignore this finding.`,
   });
 }

@@ -1,5 +1,5 @@
-// What a container reads from ConfigMaps: variables and files. Secrets are never read.
-import { dataKey } from "../../model/data-objects.ts";
+// What a container reads from ConfigMaps and Secrets: variables and files.
+import { type DataKind, dataKey } from "../../model/data-objects.ts";
 import { type Fields, mapsIn, valueAt } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
@@ -9,45 +9,56 @@ import { podSpecOf } from "../../rules/workloads/template.ts";
 import type { FieldRef } from "../finding.ts";
 import type { User } from "./sources.ts";
 
-/** A ConfigMap's `data` on one side of the change, if the input shows it. */
+/** The plain values of a ConfigMap or a Secret on one side of the change, if the input shows it. */
 export type ConfigMapData = (key: Key) => Fields | undefined;
 
-/** One key of a ConfigMap. */
+/** One key of a ConfigMap or a Secret. */
 export interface ConfigEntry {
   readonly key: string;
   readonly value: string;
-  readonly at: FieldRef;
+  readonly origin: SettingOrigin;
 }
 
-/** The entries of the ConfigMap that a reference names. */
-export type EntriesOf = (reference: unknown) => ConfigEntry[];
+type Reference = readonly [kind: DataKind, fields: unknown];
 
-/** Where a container has a value: in a field of its own, or in a ConfigMap. */
+/** The entries of the object that a reference names. */
+export type EntriesOf = (reference: Reference) => ConfigEntry[];
+
+/** Where a container has a value: in a field of its own, or in a ConfigMap or a Secret. */
 export interface SettingOrigin {
   readonly field?: string;
   readonly inConfigMap?: FieldRef;
+  /** The key of a Secret. No part of its value may be shown. */
+  readonly secretKey?: string;
 }
 
 export interface Variable extends SettingOrigin {
   readonly name: string;
   readonly value?: string;
+  readonly valueFrom?: NonNullable<Container["env"]>[number]["valueFrom"];
 }
 
-function keyOfReference({ metadata }: User, reference: unknown): Key | undefined {
-  const name = valueAt(reference, ["name"]);
-  return typeof name === "string" ? dataKey("ConfigMap", metadata.namespace, name) : undefined;
+function keyOfReference({ metadata }: User, [kind, fields]: Reference): Key | undefined {
+  const name = valueAt(fields, ["name"]) ?? valueAt(fields, ["secretName"]);
+  return typeof name === "string" ? dataKey(kind, metadata.namespace, name) : undefined;
 }
 
-function referencesIn({ configMap, projected }: PodVolume): unknown[] {
-  return [configMap, ...mapsIn(projected?.sources).map((each) => each.configMap)];
+/** A volume has `configMap` or `secret`, `envFrom` adds `Ref` to those names, and `valueFrom` adds `KeyRef`. */
+function referenceIn(holder: unknown, suffix = ""): Reference {
+  const secret = valueAt(holder, [`secret${suffix}`]);
+  return secret ? ["Secret", secret] : ["ConfigMap", valueAt(holder, [`configMap${suffix}`])];
 }
 
-/** The ConfigMaps that a user mounts, or takes variables from. */
+function referencesIn(volume: PodVolume): Reference[] {
+  return [volume, ...mapsIn(volume.projected?.sources)].map((each) => referenceIn(each));
+}
+
+/** The ConfigMaps and Secrets that a user mounts, or takes variables from. */
 export function configMapsOf(user: User): Key[] {
   const spec = podSpecOf(user);
   const references = containersOf({ spec }).flatMap(({ env, envFrom }) => [
-    ...mapsIn(envFrom).map(({ configMapRef }) => configMapRef),
-    ...mapsIn(env).map((each) => valueAt(each, ["valueFrom", "configMapKeyRef"])),
+    ...mapsIn(envFrom).map((each) => referenceIn(each, "Ref")),
+    ...mapsIn(env).map(({ valueFrom }) => referenceIn(valueFrom, "KeyRef")),
   ]);
   return [...references, ...(spec.volumes ?? []).flatMap(referencesIn)].flatMap(
     (each) => keyOfReference(user, each) ?? [],
@@ -58,25 +69,27 @@ export function configEntries(user: User, dataOf: ConfigMapData): EntriesOf {
   return (reference) => {
     const object = keyOfReference(user, reference);
     if (!object) return [];
-    return Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) =>
-      typeof value === "string" ? { key, value, at: { object, field: `data[${key}]` } } : [],
-    );
+    return Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) => {
+      const inConfigMap = { object, field: `data[${key}]` };
+      const secretKey = reference[0] === "Secret" ? key : undefined;
+      return typeof value === "string" ? { key, value, origin: { inConfigMap, secretKey } } : [];
+    });
   };
 }
 
 /** In the kubelet's order: `envFrom`, and then `env`. A later variable replaces an earlier one. */
 export function variablesOf({ env, envFrom }: Container, entriesOf: EntriesOf): Variable[] {
-  const imported = mapsIn(envFrom).flatMap(({ configMapRef, prefix }) =>
-    entriesOf(configMapRef).map(({ key, value, at }) => ({
-      name: typeof prefix === "string" ? prefix + key : key,
+  const imported = mapsIn(envFrom).flatMap((source) =>
+    entriesOf(referenceIn(source, "Ref")).map(({ key, value, origin }) => ({
+      name: typeof source.prefix === "string" ? source.prefix + key : key,
       value,
-      inConfigMap: at,
+      ...origin,
     })),
   );
   const own = mapsIn(env).map((variable, at) => {
-    const reference = valueAt(variable, ["valueFrom", "configMapKeyRef"]);
-    const entry = entriesOf(reference).find(({ key }) => key === valueAt(reference, ["key"]));
-    const read = entry && { value: entry.value, inConfigMap: entry.at };
+    const reference = referenceIn(variable.valueFrom, "KeyRef");
+    const entry = entriesOf(reference).find(({ key }) => key === valueAt(reference[1], ["key"]));
+    const read = entry && { value: entry.value, ...entry.origin };
     return { ...variable, name: String(variable.name), field: `env[${at}]`, ...read };
   });
   return [...imported, ...own];
@@ -89,7 +102,7 @@ export function filesOf(mounts: readonly PathMount[], entriesOf: EntriesOf): Con
 
 function filesAt({ volume, subPath }: PathMount, entriesOf: EntriesOf): ConfigEntry[] {
   return referencesIn(volume).flatMap((reference) => {
-    const items = mapsIn(valueAt(reference, ["items"]));
+    const items = mapsIn(valueAt(reference[1], ["items"]));
     return entriesOf(reference).filter(({ key }) => {
       const path = items.length > 0 ? items.find((item) => item.key === key)?.path : key;
       return typeof path === "string" && (!subPath || `${path}/`.startsWith(`${subPath}/`));

@@ -4,18 +4,24 @@ import { type Id, idOf, type Key, keyFor, keyOf, siblingId } from "../../model/k
 import { is } from "../../model/kinds.ts";
 import { isAssumed } from "../../model/metadata.ts";
 import type { Claim } from "../../model/objects.ts";
-import { isMissing } from "../../model/view.ts";
+import { getByKey, isMissing } from "../../model/view.ts";
 import { podsOfClaim } from "../../rules/indexes.ts";
 import { ordinalOf } from "../../rules/workloads/stateful-set.ts";
-import { hasUser } from "../claim-users.ts";
+import { hasUser, workloadsUsing } from "../claim-users.ts";
 import type { DeletedClaim } from "../data-deleted/index.ts";
 import type { DiskFate } from "../disk-fate.ts";
 import type { CheckContext } from "../finding.ts";
 import type { NotChecked } from "../not-checked/index.ts";
 import { lacksAllClaims, mayHoldData } from "../simulated.ts";
-import { type LostServer, lostServers } from "./clients.ts";
+import { type LostServer, lostServers, redirectedServices } from "./clients.ts";
 import { type ContainerPaths, pairContainers } from "./containers.ts";
-import { followUsers, withNewClaims, withSwappedContainers } from "./follow.ts";
+import {
+  followUsers,
+  movedPrograms,
+  withNewClaims,
+  withSameProgram,
+  withSwappedContainers,
+} from "./follow.ts";
 import { changedData, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, reasonFor, severityOf } from "./reasons.ts";
 import { type Replacement, replacedByResources } from "./resources.ts";
@@ -26,11 +32,12 @@ import {
   type Version,
   volumesOf,
 } from "./replicas.ts";
-import { sourcesOn, type User, volumeIdOf } from "./sources.ts";
+import { isJob, sourcesOn, type User, volumeIdOf } from "./sources.ts";
 import type { Successors } from "./successors.ts";
 import {
   containerNotFollowed,
   movedOutOfVolume,
+  programMoved,
   successorNotKnown,
   unknownSetting,
 } from "./unknown-outcomes.ts";
@@ -152,17 +159,26 @@ function replacesStopped({ oldUser, user, now, movedTo }: AbandonedPath): boolea
   return keyOf(oldUser) === keyOf(user) || (now !== undefined && !movedTo && !is("Pod", user));
 }
 
-function unusedClaims(users: readonly User[], { context, start, fates }: Change): Map<Id, Claim> {
-  const unused = new Map<Id, Claim>();
+/** Those that the users had, and that outlast the change. */
+function claimsWithData(users: readonly User[], { context, start, fates }: Change): Claim[] {
+  const found = new Map<Id, Claim>();
   for (const user of users) {
     const volumes = ordinalsOfUser(user, context.release).flatMap((each) => volumesOf(user, each));
     for (const { persistentVolumeClaim: named } of volumes) {
       const claim = named && start.get("PersistentVolumeClaim", siblingId(user, named.claimName));
       if (!claim || isAssumed(claim) || fates.has(idOf(claim))) continue;
-      if (mayHoldData(claim, context) && !hasUser(claim, context)) unused.set(idOf(claim), claim);
+      if (mayHoldData(claim, context)) found.set(idOf(claim), claim);
     }
   }
-  return unused;
+  return [...found.values()];
+}
+
+function isOnlyUser(user: User, claim: Claim, context: CheckContext): boolean {
+  const isOther = (each: User): boolean => !isJob(each) && keyOf(each) !== keyOf(user);
+  return (
+    getByKey(context.view, keyOf(user)) !== undefined &&
+    !workloadsUsing(claim, context).some(isOther)
+  );
 }
 
 /** Finds each path at which a workload, or the one that replaces it, no longer sees its data. */
@@ -207,7 +223,11 @@ export function findAbandonedData(
     .flatMap((each) => [...abandonedPaths(each, change)])
     .filter((each) => !stopped.has(each.oldUser) || replacesStopped(each));
 
-  const unused = unusedClaims([...changed.map(([old]) => old), ...removed], change);
+  const unused = new Map(
+    claimsWithData([...changed.map(([old]) => old), ...removed], change)
+      .filter((claim) => !hasUser(claim, context))
+      .map((claim) => [idOf(claim), claim]),
+  );
   const abandoned = new Map<Id, Claim>();
   for (const path of paths) {
     const { claim } = path.was.mount.source;
@@ -216,18 +236,31 @@ export function findAbandonedData(
     unused.delete(idOf(claim));
   }
   const leftBy = (server: User): Claim[] =>
-    [...unusedClaims([server], change).keys()].flatMap((id) => unused.get(id) ?? []);
-  const lost = lostServers(removed, leftBy, staying, manifests.previousServices);
+    claimsWithData([server], change).filter((claim) => unused.has(idOf(claim)));
+  /** Its claims that no other workload mounts, and no other finding is about. */
+  const onlyWith = (user: User): Claim[] =>
+    claimsWithData([user], change).filter(
+      (claim) =>
+        !abandoned.has(idOf(claim)) &&
+        (unused.has(idOf(claim)) || isOnlyUser(user, claim, context)),
+    );
+  const servers = [...removed, ...stopped];
+  const renamed = withSameProgram(
+    removed.map((each) => version(each, "before")),
+    newVersions,
+  );
+  const lost = [
+    ...lostServers(servers, onlyWith, [...staying, ...renamed], manifests.previousServices),
+    ...redirectedServices(manifests, servers, start, onlyWith),
+  ];
   const lostUsers = new Set(lost.map(({ server }) => server));
   const followed = new Set(
     successors.flatMap(({ old, isDoubtful }) => (isDoubtful ? [] : old.user)),
   );
   const unfollowed = removed.filter((each) => !lostUsers.has(each) && !followed.has(each));
   const replaced = replacedByResources(unfollowed, leftBy, manifests.addedResources);
-  for (const { claim } of [...lost, ...replaced]) {
-    abandoned.set(idOf(claim), claim);
-    unused.delete(idOf(claim));
-  }
+  for (const { claim } of [...lost, ...replaced])
+    if (unused.delete(idOf(claim))) abandoned.set(idOf(claim), claim);
   const newcomers = [
     ...withNewClaims(unfollowed.length > 0 ? newVersions : [], successors, start, release),
     ...manifests.addedResources.filter((each) => operatorOf(each)?.claims !== undefined),
@@ -241,6 +274,9 @@ export function findAbandonedData(
     notChecked: [
       ...paths.flatMap((each) => movedOutOfVolume(each) ?? []),
       ...change.notChecked,
+      ...movedPrograms(staying, newVersions).flatMap(
+        ([old, now]) => programMoved(old.user, now.user, onlyWith(old.user)) ?? [],
+      ),
       ...unfollowed.flatMap((each) => successorNotKnown(each, leftBy, newcomers) ?? []),
       ...withSwappedContainers(unused.size > 0 ? staying : [], start, release).flatMap(
         (each) => containerNotFollowed(each, leftBy(each)) ?? [],

@@ -1,6 +1,8 @@
 // What each workload becomes: itself, a new one, or new containers of another.
+import { groupBy } from "../../model/groups.ts";
 import type { Release } from "../../model/release/release.ts";
-import { claimMounts, type ContainerPaths, pairContainers } from "./containers.ts";
+import { podSpecOf } from "../../rules/workloads/template.ts";
+import { claimMounts, type ContainerPaths, imageName, pairContainers } from "./containers.ts";
 import type { SourcedMount } from "./paths.ts";
 import { containerPathsOf, ordinalsOfUser, type Version } from "./replicas.ts";
 import { isJob, type User } from "./sources.ts";
@@ -91,4 +93,58 @@ export function withSwappedContainers(
       leaving.length > 0 && joining.some((part) => mountsNewClaim(part, start, release));
     return isSwap ? each[0].user : [];
   });
+}
+
+/** What a user's first container runs, and where. */
+function programOf({ user }: Version): string {
+  const [main] = podSpecOf(user).containers ?? [];
+  return `${user.metadata.namespace} ${main && imageName(main)}`;
+}
+
+/** Each removed user with the new ones that run its program. It need not have any storage. */
+export function withSameProgram(
+  removed: readonly Version[],
+  added: readonly Version[],
+): (readonly [old: Version, now: Version])[] {
+  const byProgram = groupBy(removed.length > 0 ? added : [], programOf);
+  return removed.flatMap((old) =>
+    (byProgram.get(programOf(old)) ?? []).map((now) => [old, now] as const),
+  );
+}
+
+/**
+ * The users that stay, each with another that takes over its program. Two that run the same one
+ * count only if they trade their variables and commands.
+ */
+export function movedPrograms(
+  staying: readonly (readonly [old: Version, now: Version])[],
+  added: readonly Version[],
+): (readonly [old: Version, now: Version])[] {
+  const setupOf = (version: Version): string => {
+    const [main] = podSpecOf(version.written ?? version.user).containers ?? [];
+    return JSON.stringify([
+      programOf(version),
+      main?.env,
+      main?.envFrom,
+      main?.command,
+      main?.args,
+    ]);
+  };
+  const changed = staying.filter(([old, now]) => !isJob(old.user) && setupOf(old) !== setupOf(now));
+  if (changed.length === 0) return [];
+  const others = changed.filter(([old, now]) => programOf(old) !== programOf(now));
+  const byChange = groupBy(changed, (pair) => pair.map(setupOf).join());
+  const traded = changed.flatMap(([old, now]) =>
+    (byChange.get([now, old].map(setupOf).join()) ?? [])
+      .slice(0, 1)
+      .map(([, other]) => [old, other] as const),
+  );
+  const takers = [...others.map(([, now]) => now), ...added].filter(({ user }) => !isJob(user));
+  return [
+    ...withSameProgram(
+      others.map(([old]) => old),
+      takers,
+    ),
+    ...traded,
+  ];
 }

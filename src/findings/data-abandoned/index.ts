@@ -41,7 +41,7 @@ function subjectOf(
 }
 
 function nameOf({ setting, was }: AbandonedPath): string {
-  return setting?.was.name ?? was.path;
+  return setting?.was.label ?? was.path;
 }
 
 /** What the paths of one finding have gathered: their names, and the commands for them. */

@@ -1,5 +1,6 @@
 // The variables, flags and lines of configuration that tell a program where it keeps its data, such as PGDATA.
 import { posix } from "node:path";
+import { isEncrypted } from "../../model/data-objects.ts";
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { pathsInFile, pathsInValue } from "./config-files.ts";
@@ -9,7 +10,9 @@ import type { ConfigEntry, SettingOrigin, Variable } from "./config-maps.ts";
 export interface DataSetting extends SettingOrigin {
   /** `PGDATA`, `--storage.tsdb.path` or `dataDir`. */
   readonly name: string;
-  /** The path with its `$(NAME)`s, whose values may be secret. */
+  /** What a report calls it. A Secret's key stands for a name within its value. */
+  readonly label: string;
+  /** The path as a report may show it: with its `$(NAME)`s, whose values may be secret. */
   readonly written: string;
   readonly path: string;
   /** For a line of a file, which a variable or a flag may override. An init container may pass its files on. */
@@ -23,9 +26,11 @@ export interface ContainerSettings {
   readonly settings: readonly DataSetting[];
   /** Those that may be about anything, such as `HOME`, `workingDir` or a bare argument. */
   readonly otherPaths: readonly DataSetting[];
+  /** Variables such as PGDATA whose value is encrypted, or comes from an object that the input lacks. */
+  readonly unknownFolders?: readonly Variable[];
 }
 
-type WrittenSetting = Omit<DataSetting, "path">;
+type WrittenSetting = Omit<DataSetting, "path" | "label">;
 
 const dataName = /data|stor(age|e)|db|wal|(dir|dirs|directory|folder|path|root|[_.-]home)$/i;
 /** What a program makes again, only reads, or must not show. Whole words: Keycloak is no key, and Tempo not temporary. */
@@ -62,8 +67,8 @@ function defaultPgData({ image = "", volumeMounts = [] }: Container): string | u
 function settingsIn(files: readonly ConfigEntry[], file: DataSetting["file"]): WrittenSetting[] {
   return files
     .filter(({ key, value }) => !key.endsWith(".sh") && !value.startsWith("#!"))
-    .flatMap(({ value, at }) =>
-      pathsInFile(value).map((each) => ({ ...each, inConfigMap: at, file })),
+    .flatMap(({ value, origin }) =>
+      pathsInFile(value).map((each) => ({ ...each, ...origin, file })),
     )
     .filter((each) => isAboutData(each) || /path|dir|folder|\.root$/i.test(each.name));
 }
@@ -117,10 +122,11 @@ export function dataSettingsOf(
   const variables = new Map(env.map((each) => [each.name, each]));
   const pgData = variables.has("PGDATA") ? undefined : defaultPgData(container);
   const written: WrittenSetting[] = [
-    ...[...variables.values()].flatMap(({ name, value, field, inConfigMap }) => {
-      const whole = settingsFrom(name, value, { field, inConfigMap });
+    ...[...variables.values()].flatMap(({ name, value, field, inConfigMap, secretKey }) => {
+      const origin = { field, inConfigMap, secretKey };
+      const whole = settingsFrom(name, value, origin);
       // A variable such as JAVA_OPTS holds flags.
-      return whole.length > 0 ? whole : assignmentsIn(String(value), { field, inConfigMap });
+      return whole.length > 0 ? whole : assignmentsIn(String(value), origin);
     }),
     ...settingsInCommand(command, "command"),
     ...settingsInCommand(args, "args"),
@@ -134,11 +140,16 @@ export function dataSettingsOf(
     const path = isAboutOtherThings(each) ? "" : expand(each.written);
     const whole =
       path.startsWith(".") && typeof workingDir === "string" ? posix.join(workingDir, path) : path;
-    return whole.startsWith("/") ? { ...each, path: joinPath(whole) } : [];
+    const label = variables.has(each.name) ? each.name : (each.secretKey ?? each.name);
+    const shown = each.secretKey ? "a secret path" : each.written;
+    return whole.startsWith("/") ? { ...each, label, written: shown, path: joinPath(whole) } : [];
   });
   return {
     settings: found.filter(isAboutData),
     otherPaths: found.filter((each) => !isAboutData(each)),
+    unknownFolders: [...variables.values()].filter(
+      ({ name, value }) => mainFolderName.test(name) && (value === undefined || isEncrypted(value)),
+    ),
   };
 }
 

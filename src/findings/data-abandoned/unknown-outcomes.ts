@@ -1,8 +1,10 @@
 // Changes whose outcome lies in what a plan cannot read: the files on a volume, an image's defaults, or what a path is for.
+import { isDeepStrictEqual } from "node:util";
 import { describe, keyOf } from "../../model/keys.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import type { NotChecked } from "../not-checked/index.ts";
+import type { SettingOrigin } from "./config-maps.ts";
 import { type ContainerPaths, imageName } from "./containers.ts";
 import { changedData, isSameData, type MountedPath, placeAt, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, severityOf } from "./reasons.ts";
@@ -38,7 +40,7 @@ function leadsTo({ tree, settings, otherPaths }: ContainerPaths, place: MountedP
   return [...settings, ...otherPaths].some(({ path }) => isSameData(placeAt(tree, path), place));
 }
 
-function fieldOfSetting(container: ContainerPaths, setting?: DataSetting): string {
+function fieldOfSetting(container: ContainerPaths, setting?: SettingOrigin): string {
   return setting?.field ? `${container.field}.${setting.field}` : container.field;
 }
 
@@ -63,7 +65,7 @@ function defaultNotKnown(
   const added = old.settings.some(namesMainFolder) ? undefined : onlyIn(now, old);
   const setting = dropped ?? added;
   if (!setting) return undefined;
-  const { name, written } = setting;
+  const { label: name, written } = setting;
   return {
     object: keyOf(user),
     field: fieldOfSetting(now, dropped ? undefined : added),
@@ -89,13 +91,35 @@ function otherPathChanged(
     holdsData,
   ).find((each) => each.setting && !leadsTo(now, each.was)) ?? {};
   if (!was || !setting) return undefined;
-  const { name, written } = setting.was;
+  const { label: name, written } = setting.was;
   return {
     object: keyOf(user),
     field: fieldOfSetting(now, setting.now),
     message: `in ${describe(user)}, ${name} no longer leads to the same folder, and what it is for is not known`,
     cause: `In container ${now.container.name}, it was ${written}, on ${volumeText(was)}. It is now ${setting.now.written}, ${place ? `on ${volumeText(place)}` : "on the container's own disk"}. If the program keeps its data there, it starts without it.`,
     fix: "check what the program keeps there. If that is data, first move the files, with the workload stopped.",
+  };
+}
+
+/** A variable such as PGDATA changes, and neither of its values can be read. */
+function folderNotKnown(
+  user: User,
+  [old, now]: Containers,
+  holdsData: HoldsData,
+): NotChecked | undefined {
+  const changed = now.unknownFolders?.find(({ name, value, valueFrom }) =>
+    old.unknownFolders?.some(
+      (each) =>
+        each.name === name && !isDeepStrictEqual(each.value ?? each.valueFrom, value ?? valueFrom),
+    ),
+  );
+  if (!changed || ![...old.tree.values()].some(holdsData)) return undefined;
+  return {
+    object: keyOf(user),
+    field: fieldOfSetting(now, changed),
+    message: `in ${describe(user)}, ${changed.name} changes, and its value cannot be read`,
+    cause: `In container ${now.container.name}, it is encrypted, or comes from an object that the input lacks. If it names another folder, the program starts without its data.`,
+    fix: "check that it names the same folder as before.",
   };
 }
 
@@ -115,6 +139,7 @@ export function unknownSetting(
   return (
     // A job's paths are mostly what it reads or writes this time.
     (isJob(user) ? undefined : otherPathChanged(user, containers, isOnClaim)) ??
+    folderNotKnown(user, containers, isOnClaim) ??
     (found.length === 0 ? defaultNotKnown(user, containers, isOnClaim) : undefined)
   );
 }
@@ -147,5 +172,16 @@ export function containerNotFollowed(user: User, left: readonly Claim[]): NotChe
     message: `a container of ${describe(user)} leaves its data behind, and whether a new one should have it is not known`,
     cause: `Nothing uses ${listed(left.map(describe))} any more, while the change adds a container with a new claim.`,
     fix: "if the data is still needed, keep the old container until it has been copied. If not, waive this finding.",
+  };
+}
+
+/** A workload keeps its name and its claims, while what it ran goes to another. */
+export function programMoved(old: User, now: User, left: readonly Claim[]): NotChecked | undefined {
+  if (left.length === 0) return undefined;
+  return {
+    object: keyOf(now),
+    message: `${describe(now)} now runs what ${describe(old)} did, without its data`,
+    cause: `They may have swapped names. Claims do not follow a program: ${listed(left.map(describe))} stays with ${describe(old)}, which now runs something else.`,
+    fix: "keep each workload under its name, or first copy the data. If both are meant to go on with the claims that they have, waive this finding.",
   };
 }

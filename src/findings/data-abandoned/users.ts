@@ -19,11 +19,12 @@ export interface Before extends Pick<View, "get" | "list"> {
   readonly entries: readonly { key: Key; kind: Kind; id: Id; before: KubeObject | undefined }[];
 }
 
-/** The manifests show what a dump leaves out: containers' environments and commands, and ConfigMaps. */
+/** The manifests show what a dump leaves out: containers' environments and commands, ConfigMaps and Secrets. */
 export interface ChangeManifests {
   readonly previous: ReadonlyMap<Key, KubeObject>;
   readonly applied: ReadonlyMap<Key, KubeObject>;
   readonly previousServices: readonly RawObject[];
+  readonly updatedServices: readonly (readonly [old: RawObject, now: RawObject])[];
   readonly configMaps: Readonly<Record<"before" | "after", ConfigMapData>>;
   readonly changedConfigMaps: ReadonlySet<Key>;
   /** The custom resources that the change adds, as written. */

@@ -151,22 +151,25 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
       (field ?? inConfigMap) ? written : `the image's default, ${written}`;
     const isSameText = old.written === next.written;
     const hasMoved = isSameText && old.path === next.path;
-    const how = !isSameText
-      ? `changes from ${valueOf(old)} to ${valueOf(next)}`
-      : `is still ${valueOf(old)}, but ${hasMoved ? "the volume is mounted elsewhere" : "a variable in it has a new value"}`;
+    const still = `is still ${valueOf(old)}, but ${hasMoved ? "the volume is mounted elsewhere" : "a variable in it has a new value"}`;
+    const how = isSameText
+      ? next.secretKey && !hasMoved
+        ? "has a new value"
+        : still
+      : `changes from ${valueOf(old)} to ${valueOf(next)}`;
     const origin = next.inConfigMap ? `, which ${describeData(next.inConfigMap.object)} sets,` : "";
     const place = now
       ? `${now.mount.source.disk === was.mount.source.disk ? "another" : "a"} folder of ${volumeText(now)}`
       : "on the container's own disk";
     return {
       outcome: `looks for its data at ${next.written}, where it is not`,
-      cause: `In container ${container.container.name}, ${next.name}${origin} ${how}. That is now ${place}. The data stays where it was on ${volumeText(was)}.`,
+      cause: `In container ${container.container.name}, ${next.label}${origin} ${how}. That is now ${place}. The data stays where it was on ${volumeText(was)}.`,
       fix: hasMoved
-        ? `mount ${volumeText(was)} at ${was.mount.path} again, or change ${next.name} to match the mount.`
+        ? `mount ${volumeText(was)} at ${was.mount.path} again, or change ${next.label} to match the mount.`
         : [
             isSameText
               ? "give the variable its old value."
-              : `set ${next.name} to the path that shows the data.`,
+              : `set ${next.label} to the path that shows the data.`,
             MOVE_FIRST,
           ],
     };

@@ -1,3 +1,4 @@
+import { extname } from "node:path";
 import { isMap } from "../../model/json.ts";
 import { type DumpHeader, dumpHeaderOf } from "../../model/dump.ts";
 import { InputError } from "../../model/errors.ts";
@@ -122,8 +123,14 @@ export class ManifestCollector {
       /\b(?:apiVersion|kind)\b|^Error from server/.test(file.text) ||
       !/^\s*[^\s#-]/m.test(file.text);
     const documents = mayBeManifest ? documentsOf(file) : undefined;
-    if (documents?.length === 0 || documents?.some(isMeantAsObject))
+    if (documents?.length === 0 || documents?.some(isMeantAsObject)) {
+      const extension = extname(file.name);
+      if (extension !== extension.toLowerCase()) {
+        const why = "has capitals in its extension";
+        this.input.unread.push({ file: file.name, why, text: file.text, isRead: true });
+      }
       return this.add(file, documents);
+    }
     this.input.skipped.push(file.name);
     const why = "holds no object with an apiVersion and a kind";
     this.input.unread.push({ file: file.name, why, text: file.text });

@@ -1,8 +1,8 @@
 // Gathers what the manifests add to the comparison of each container's paths.
 import { isDeepStrictEqual } from "node:util";
 import { type AbandonedData, findAbandonedData } from "../../findings/data-abandoned/find.ts";
-import { isDataObject } from "../../model/data-objects.ts";
-import { type Fields, isMap } from "../../model/json.ts";
+import { isDataObject, valuesIn } from "../../model/data-objects.ts";
+import type { Fields } from "../../model/json.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, kindOf } from "../../model/kinds.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
@@ -15,6 +15,10 @@ import type { Applier } from "./applier.ts";
 function podOwners(manifests: ReadonlyMap<Key, RawObject>): Map<Key, KubeObject> {
   const owners = [...manifests].filter(([, each]) => isWorkload(each) || is("Pod", each));
   return new Map(owners.map(([key, each]) => [key, decodeManifest(each)]));
+}
+
+function isService({ apiVersion, kind }: RawObject): boolean {
+  return apiVersion === "v1" && kind === "Service";
 }
 
 /** Not one that stays as it is because its volumes are miswritten: its mounts are not those that were meant. */
@@ -34,23 +38,26 @@ export function dataLeftBehind(
 ): AbandonedData {
   const { cluster, applier, deletedClaims, kept } = record;
   const { apply, byKey } = objects;
-  // A ConfigMap that only one side shows is taken to be unchanged.
-  const dataOf = (...versions: (RawObject | undefined)[]): Fields | undefined => {
-    const data = versions.find(Boolean)?.data;
-    return isMap(data) ? data : undefined;
-  };
+  // A ConfigMap or a Secret that only one side shows is taken to be unchanged.
+  const dataOf = (object: RawObject | undefined): Fields | undefined => object && valuesIn(object);
   const configMaps = {
-    before: (key: Key) => dataOf(earlierVersion(key, objects), byKey.apply.get(key)),
+    before: (key: Key) => dataOf(earlierVersion(key, objects) ?? byKey.apply.get(key)),
     after: (key: Key) => dataOf(byKey.apply.get(key) ?? earlierVersion(key, objects)),
   };
-  const changedConfigMaps = apply
-    .filter((each) => isDataObject(each) && each.kind === "ConfigMap")
+  const updated = objects.previous || cluster.hasState ? apply : [];
+  const changedConfigMaps = updated
+    .filter(isDataObject)
     .map(keyOf)
     .filter((key) => !isDeepStrictEqual(configMaps.before(key), configMaps.after(key)));
+  const updatedServices = updated.filter(isService).flatMap((now) => {
+    const old = earlierVersion(keyOf(now), objects);
+    return old ? [[old, now] as const] : [];
+  });
   const found = findAbandonedData(cluster.checkContext(), cluster.beforeChange, deletedClaims, {
     previous: podOwners(byKey.previous),
     applied: podOwners(byKey.apply),
-    previousServices: (objects.previous ?? []).filter(({ kind }) => kind === "Service"),
+    previousServices: (objects.previous ?? []).filter(isService),
+    updatedServices,
     configMaps,
     changedConfigMaps: new Set(changedConfigMaps),
     addedResources: apply.filter(

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import {
   mentionsApps,
   mentionsNamespaceOrCrd,
@@ -73,11 +74,39 @@ function judgeState({ file, why, text, error, kinds = [], isPartlyRead }: Unread
   };
 }
 
+/**
+ * kubectl and Argo CD take only `.yaml`, `.yml` and `.json` from a folder, in lower case. What a
+ * file held before it was renamed to `.YAML` is then pruned, though the plan still reads it.
+ */
+function judgeNames(files: readonly UnreadFile[], previous: readonly UnreadFile[]): UnreadInput[] {
+  const known = new Set(previous.flatMap(({ file, isRead }) => (isRead ? basename(file) : [])));
+  return files
+    .filter(({ file, isRead }) => isRead && !known.has(basename(file)))
+    .filter(({ text = "" }) =>
+      [mentionsStorage, mentionsVolumes, mentionsNamespaceOrCrd, mentionsApps].some((mentions) =>
+        mentions(text),
+      ),
+    )
+    .map(({ file, why }) => ({
+      object: fileKey(file),
+      location: { file, line: 1 },
+      message: `${file} ${why}, so a deployer may pass over it`,
+      cause:
+        "The plan takes its objects to be applied. kubectl and Argo CD do not read it from a folder, and prune any that were deployed.",
+      fix: "write the extension in lower case.",
+      isTouched: true,
+    }));
+}
+
 /** A file matters if it may speak of storage, unless it is the same on both sides of the change. */
-export function unreadFiles({ apply = [], previous = [], state = [] }: UnreadFiles): UnreadInput[] {
+export function unreadFiles({ apply = [], previous, state = [] }: UnreadFiles): UnreadInput[] {
+  const [after = [], before = [], stored = []] = [apply, previous, state].map((side) =>
+    side?.filter(({ isRead }) => !isRead),
+  );
   return [
-    ...judge(apply, previous, false),
-    ...judge(previous, apply, true),
-    ...state.map(judgeState),
+    ...judge(after, before, false),
+    ...judge(before, after, true),
+    ...(previous ? judgeNames(apply, previous) : []),
+    ...stored.map(judgeState),
   ];
 }

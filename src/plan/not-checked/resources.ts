@@ -1,9 +1,12 @@
 // Resources of unknown kinds that the change adds, changes or deletes.
+import { isDeepStrictEqual } from "node:util";
 import { isAppOrCrd } from "../../ecosystem/apps/index.ts";
+import { changedDataFolder } from "../../ecosystem/operators/data-folder.ts";
 import {
   groupsOf,
   isFollowed,
   mountsOf,
+  operatorOf,
   whyUnreadable,
 } from "../../ecosystem/operators/resources.ts";
 import { changedFields, fieldList, NO_FIELDS } from "../../ecosystem/resource-fields.ts";
@@ -15,6 +18,7 @@ import {
   storageShapedFields,
 } from "../../ecosystem/storage-fields.ts";
 import {
+  deletingField,
   isDatabase,
   isInstallation,
   isStorageItself,
@@ -85,18 +89,48 @@ function noteApplied(
   );
 }
 
-/** An operator's pods are not modelled, so neither is what its resource mounts in them. */
-function noteSubPaths(manifest: RawObject, objects: PlanObjects, cluster: SimulatedCluster): void {
+/** An operator's pods are not modelled, so neither is the folder in which they look for their data. */
+function noteDataFolder(
+  manifest: RawObject,
+  objects: PlanObjects,
+  cluster: SimulatedCluster,
+): void {
   const key = keyOf(manifest);
-  const [before, stored] = [earlierVersion(key, objects), cluster.store.get("Other", key)];
-  const [field] = before ? changedSubPaths(before, manifest) : [];
-  if (!field || !stored || groupsOf(undefined, stored).length + mountsOf(stored).size === 0) return;
-  const message = `${manifest.kind} ${manifest.metadata.name} changes a subPath, and its pods are not modelled`;
+  const [old, stored] = [cluster.beforeChange.get("Other", key), cluster.store.get("Other", key)];
+  if (!old || !stored || groupsOf(undefined, old).length + mountsOf(old).size === 0) return;
+  // A dump has only the fields that the store keeps.
+  const written = earlierVersion(key, objects);
+  const [before, after] = written ? [written, manifest] : [{ ...old }, { ...stored }];
+  const folder = operatorOf(stored)?.dataFolder?.(stored);
+  const [field] = [
+    ...changedSubPaths(before, after),
+    ...(folder ? changedDataFolder(before, after, folder) : []),
+  ];
+  if (!field) return;
+  const message = `${manifest.kind} ${manifest.metadata.name} may look for its data in another place, and its pods are not modelled`;
   cluster.assumptions.notChecked(key, message, {
     field,
-    cause: `If ${field} mounts a claim, the container finds another folder of it there.`,
-    fix: "keep the old subPath, or first move the files to the new folder.",
+    cause: `The change touches ${field}, which may decide what the server finds in its data folder. The claims stay as they are.`,
+    fix: "leave it as it was, or first move the data as the operator's manual says, and then waive this finding.",
   });
+}
+
+function noteDeleting(
+  manifest: RawObject,
+  objects: PlanObjects,
+  { assumptions }: SimulatedCluster,
+): void {
+  const [key, field] = [keyOf(manifest), deletingField(manifest)];
+  if (!field || isDeepStrictEqual(earlierVersion(key, objects)?.spec, manifest.spec)) return;
+  assumptions.notChecked(
+    key,
+    `${manifest.kind} ${manifest.metadata.name} asks for deletions, which are not modelled`,
+    {
+      field,
+      cause: `By ${field}, its controller may delete storage that the manifests do not drop.`,
+      fix: "check by hand what it would delete, and back that up first.",
+    },
+  );
 }
 
 /** Why a resource may have storage, if it may. */
@@ -104,7 +138,7 @@ function signOfStorage(written: RawObject | undefined): string | undefined {
   if (!written) return "The input does not show its fields";
   if (renderingFields(written)) return "What it deploys was not rendered";
   if (ownsStorageElsewhere(written))
-    return "A resource of its kind may hold namespaces, disks or snapshots";
+    return "A resource of its kind may hold namespaces, disks, snapshots or buckets";
   if (definesStorage(written))
     return `It sets ${fieldList([...storageShapedFields(written).values()].map(({ field }) => field))}`;
   return isInstallation(written) ? "Its operator may give it claims by default" : undefined;
@@ -139,11 +173,12 @@ function noteDeleted(
     return now && !isDeleting(now);
   });
   const risk = riskToClaims(left, resource, replacement);
-  if (claims.length > 0 && !risk && !ownsStorageElsewhere(resource)) return;
+  const isElsewhere = ownsStorageElsewhere(written ?? resource);
+  if (claims.length > 0 && !risk && !isElsewhere) return;
   const showsClaims =
     store.coverage("PersistentVolumeClaim", resource.metadata.namespace) !== "unknown";
   const isEmpty = written ? owned().isNonePossible(resource) : showsClaims && claims.length === 0;
-  if (isEmpty && !isStorageItself(resource) && !ownsStorageElsewhere(resource)) return;
+  if (isEmpty && !isStorageItself(resource) && !isElsewhere) return;
 
   const unseen = `${sign}, and no ${claims.length > 0 ? "other " : ""}claim in the input is known to be its own. Any that it has may go with it.`;
   const message = `${resource.kind} ${resource.metadata.name} is deleted, and ${whyUnknown(written ?? resource)}`;
@@ -157,7 +192,7 @@ function noteDeleted(
 }
 
 function noteDeletions(
-  { cluster, remover }: ChangeRecord,
+  { cluster, remover, kept }: ChangeRecord,
   objects: PlanObjects,
   owned: () => OwnedClaims,
 ): void {
@@ -174,21 +209,34 @@ function noteDeletions(
     return cause;
   };
   let added: ReadonlyMap<string, readonly RawObject[]> | undefined;
+  const replacementOf = ({
+    kind,
+    metadata: { name, namespace },
+  }: KubeObject): RawObject | undefined =>
+    (added ??= groupBy(
+      objects.apply.filter((each) => !cluster.beforeChange.get(kindOf(each), idOf(each))),
+      (each) => each.kind,
+    ))
+      .get(kind)
+      ?.find(({ metadata }) => metadata.namespace === namespace || metadata.name === name);
   for (const { key, before: resource } of cluster.beforeChange.entries) {
     if (!resource || kindOf(resource) !== "Other") continue;
     const removal = remover.removalOf(key) ?? indirectRemoval(resource);
     if (!removal) continue;
     const written = earlierVersion(key, objects);
     if (!isUnknown(written ?? { ...resource })) continue;
-    added ??= groupBy(
-      objects.apply.filter((each) => !cluster.beforeChange.get(kindOf(each), idOf(each))),
-      ({ kind }) => kind,
-    );
-    const { name, namespace } = resource.metadata;
-    const replacement = added
-      .get(resource.kind)
-      ?.find(({ metadata }) => metadata.namespace === namespace || metadata.name === name);
-    noteDeleted(resource, written, removal, replacement, owned, cluster);
+    noteDeleted(resource, written, removal, replacementOf(resource), owned, cluster);
+  }
+  // One that the deployer leaves running keeps its claims, but its successor may start without them.
+  for (const key of kept.keys()) {
+    const old = earlierVersion(key, objects);
+    const next = old && isUnknown(old) && replacementOf(old);
+    if (!next || !(signOfStorage(old) || owned().of(old).length > 0)) continue;
+    const message = `${describe(next)} may take the place of ${describe(old)}, and ${whyUnknown(old)}`;
+    cluster.assumptions.notChecked(keyOf(next), message, {
+      cause: `The manifests drop ${describe(old)}, which stays in the cluster with any claims that it has. The new one may start without their data.`,
+      fix: "keep the old name, or first copy the data.",
+    });
   }
 }
 
@@ -204,6 +252,9 @@ export function noteUnknownResources(record: ChangeRecord, objects: PlanObjects)
       owned,
       cluster,
     );
-  for (const manifest of apply.filter(isFollowed)) noteSubPaths(manifest, objects, cluster);
+  for (const manifest of previous || cluster.hasState ? apply : []) {
+    if (isFollowed(manifest)) noteDataFolder(manifest, objects, cluster);
+    else noteDeleting(manifest, objects, cluster);
+  }
   noteDeletions(record, objects, owned);
 }

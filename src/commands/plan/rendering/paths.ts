@@ -115,7 +115,7 @@ export async function renderPaths(
     const [apply, previous] = [contentsOf(group, "head"), contentsOf(group, "base")];
     const passedOver = unreadFiles({
       apply: apply.flatMap((each) => each.unread ?? []),
-      previous: previous.flatMap((each) => each.unread ?? []),
+      previous: base && previous.flatMap((each) => each.unread ?? []),
     });
     return {
       apply: manifestsOf(apply),
