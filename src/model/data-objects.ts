@@ -36,20 +36,22 @@ export function dataFieldsOf(object: KubeObject): object | undefined {
   return keys && { data: Object.fromEntries(keys.map((key) => [key, HIDDEN])) };
 }
 
-/** By sops. */
-export function isEncrypted(value: unknown): boolean {
-  return typeof value === "string" && value.startsWith("ENC[");
+/** Whether sops has encrypted any of it. */
+export function isEncrypted(text: string): boolean {
+  return text.includes("ENC[AES256_GCM,");
 }
 
-/** The values that a container gets. An encrypted one stays as it is. */
+/** What is encrypted, or is no text, stays as it is written. */
+function decoded(value: unknown): unknown {
+  if (typeof value !== "string" || isEncrypted(value)) return value;
+  const text = Buffer.from(value, "base64").toString();
+  return text.includes("\ufffd") ? value : text;
+}
+
+/** The plain values of a ConfigMap or a Secret. */
 export function valuesIn({ kind, data, stringData }: RawObject): Fields {
   const written = isMap(data) ? data : {};
   if (kind !== "Secret") return written;
-  const decoded = Object.entries(written).map(([key, value]) => [
-    key,
-    typeof value !== "string" || isEncrypted(value)
-      ? value
-      : Buffer.from(value, "base64").toString(),
-  ]);
-  return { ...Object.fromEntries(decoded), ...(isMap(stringData) && stringData) };
+  const entries = Object.entries(written).map(([key, value]) => [key, decoded(value)]);
+  return { ...Object.fromEntries(entries), ...(isMap(stringData) && stringData) };
 }

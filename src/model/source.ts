@@ -56,7 +56,7 @@ export interface UnreadFile {
   readonly why: string;
   /** Undefined if it may hold anything. */
   readonly text?: string;
-  /** Of an archive, whose text is not seen. */
+  /** Of an archive or a manifest whose text is not seen. Empty if its bytes are not either. */
   readonly digest?: string;
   /** What stopped the reader. */
   readonly error?: Error & { readonly line?: number };

@@ -126,6 +126,25 @@ test("what a folder holds besides is counted while it stays, and not-checked whe
   expect(coverage(await run(["plan", folderWith(deployed), ...against]))).toEqual([2, count, 0]);
 });
 
+test("a file that is renamed to .YAML is still read, and not-checked once", async () => {
+  const [lower, upper] = [{ "a.yaml": claim("a") }, { "a.YAML": claim("a") }];
+  const repository = repositoryWith(lower).write({ "a.yaml": null, ...upper });
+  expect((await plan(repository, ["."])).lines).toEqual(["not-checked a.YAML"]);
+  const coverage = async (...flags) => {
+    const { stdout } = await run(["plan", folderWith(upper), "-o", "json", ...flags]);
+    const { claims, notChecked, skipped } = JSON.parse(stdout).coverage;
+    return [claims, notChecked.length, skipped.length];
+  };
+  expect(await coverage("--previous", folderWith(lower))).toEqual([1, 1, 0]);
+  expect(await coverage("--previous", folderWith(upper))).toEqual([1, 0, 0]);
+  expect(await coverage()).toEqual([1, 0, 0]);
+});
+
+test("a link back to its own folder is passed over", async () => {
+  const repository = repositoryWith(deployed).write({ again: { link: "." } });
+  expect((await plan(repository, ["."])).lines).toEqual([]);
+});
+
 test("files of one name in several folders are all read", async () => {
   const repository = repositoryWith({ "a/claim.yaml": claim("a"), "b/claim.yaml": claim("b") });
   expect((await plan(repository.write({ a: null }), ["."])).lines).toEqual([

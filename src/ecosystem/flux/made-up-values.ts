@@ -9,10 +9,6 @@ export function madeUpName(variable: string): string {
   return `var-${variable.toLowerCase().replace(/[^a-z\d]+/g, "-")}`.replace(/-$/, "-x");
 }
 
-export function isEncrypted(text: string): boolean {
-  return text.includes("ENC[AES256_GCM,");
-}
-
 /** Each value that sops has encrypted becomes a word that is valid in any name. */
 export function withoutCiphertext(text: string): string {
   return text.replace(/ENC\[AES256_GCM,[^\]]*\]/g, (each) => nameFromSeed("encrypted-", each));

@@ -831,14 +831,6 @@ describe("a data folder that a ConfigMap sets", () => {
       expect.stringMatching(/^note/),
     ]);
   });
-
-  test("is never read from a Secret", async () => {
-    const side = (DATA) => [
-      { apiVersion: "v1", kind: "Secret", metadata: { name: "settings" }, data: { DATA } },
-      ...app(["data:/srv"], { envFrom: [{ secretRef: { name: "settings" } }] }),
-    ];
-    expect(faults(await plan({ previous: side("/srv/a"), apply: side("/srv/b") }))).toEqual([]);
-  });
 });
 
 describe("what a plan cannot read", () => {
@@ -1031,5 +1023,126 @@ describe("several changes at once", () => {
     ],
   ])("%s is none", async (_name, previous, apply) => {
     expect(said(await plan({ previous, apply }))).toEqual([]);
+  });
+});
+
+const flagged = ({ findings }) =>
+  findings.filter(({ severity }) => severity !== "note").map(({ code }) => code);
+
+describe("a Secret's value", () => {
+  const secret = (values) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "keys" },
+    data: Object.fromEntries(Object.entries(values).map(([key, text]) => [key, btoa(text)])),
+  });
+  const imported = { envFrom: [{ secretRef: { name: "keys" } }] };
+  const reading = (name, key = "V") => ({
+    env: [{ name, valueFrom: { secretKeyRef: { name: "keys", key } } }],
+  });
+
+  test.each([
+    ["a subPathExpr", "V", "@", app(["data:/srv:$(V)"], reading("V"))],
+    ["PGDATA", "V", "/srv/@", app(["data:/srv"], reading("PGDATA"))],
+    ["an imported variable", "DATA_DIR", "/srv/@", app(["data:/srv"], imported)],
+    ["an address", "URL", "sqlite:////srv/@.db?key=hunter2", app(["data:/srv"], imported)],
+    ["a flag in a variable", "OPTS", "-Dhunter2.data.dir=/srv/@", app(["data:/srv"], imported)],
+    ["a file", "a.ini", "hunter2_data = /srv/@", app(["data:/srv", "secret:/etc/a"])],
+    ["a path of no known use", "HOME", "/srv/@", app(["data:/srv"], imported), "not-checked"],
+  ])(
+    "is followed in %s, and never shown",
+    async (_name, key, text, rest, code = "data-abandoned") => {
+      const side = (word, more) => [secret({ [key]: text.replace("@", word), ...more }), ...rest];
+      const previous = side("hunter2a");
+      const report = await plan({ previous, apply: side("hunter2b") });
+      expect(flagged(report)).toEqual([code]);
+      expect(JSON.stringify(report)).not.toContain("hunter2");
+      const apply = side("hunter2a", { PASSWORD: "new" });
+      expect(flagged(await plan({ previous, apply }))).toEqual([]);
+    },
+  );
+
+  test("is the same under data and stringData", async () => {
+    const rest = app(["data:/srv:$(V)"], reading("V"));
+    const apply = [{ ...secret({}), stringData: { V: "a" } }, ...rest];
+    expect(flagged(await plan({ previous: [secret({ V: "a" }), ...rest], apply }))).toEqual([]);
+  });
+
+  test("is not checked if it names the data folder and cannot be read", async () => {
+    const side = (key) => app(["data:/srv"], reading("PGDATA", key));
+    expect(flagged(await plan({ previous: side("a"), apply: side("b") }))).toEqual(["not-checked"]);
+    const encrypted = (text) => [
+      { ...secret({}), data: { a: `ENC[AES256_GCM,data:${text}]` } },
+      ...side("a"),
+    ];
+    const previous = encrypted("x");
+    expect(flagged(await plan({ previous, apply: encrypted("y") }))).toEqual(["not-checked"]);
+    expect(flagged(await plan({ previous, apply: previous }))).toEqual([]);
+  });
+});
+
+describe("a workload that keeps its name", () => {
+  const server = (name, image, value = "") =>
+    set(name, {
+      spec: { containers: [container(["data:/d"], { image, env: [{ name: "DB", value }] })] },
+    });
+  const previous = [
+    server("a", "postgres:16", "orders"),
+    server("b", "redis:7"),
+    server("c", "postgres:17", "users"),
+  ];
+  const [a, b, c] = previous;
+  test.each([
+    ["swaps programs with another", [server("a", "redis:8"), server("b", "postgres:16"), c], 2],
+    [
+      "swaps settings with another",
+      [server("a", "postgres:16", "users"), b, server("c", "postgres:17", "orders")],
+      2,
+    ],
+    ["hands its program to a new one", [a, server("b", "valkey:8"), c, server("d", "redis:7")], 1],
+    ["gets another program", [a, server("b", "valkey:8"), c], 0],
+    [
+      "gets another's version",
+      [server("a", "postgres:17", "orders"), b, server("c", "postgres:16", "users")],
+      0,
+    ],
+  ])("and %s", async (_name, apply, count) => {
+    expect(flagged(await plan({ previous, apply }))).toEqual(Array(count).fill("not-checked"));
+  });
+});
+
+describe("a server's clients", () => {
+  const service = (spec, name = "db") => ({
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { name },
+    spec,
+  });
+  const external = (externalName) => service({ type: "ExternalName", externalName });
+  const client = (value, name) =>
+    web(podSpec([container([], { env: [{ name: "DB_HOST", value }] })]), name);
+  const [own, headless] = ["db", "db-hl"].map((name) => service({ selector: { app: "db" } }, name));
+  const stopped = set("db", { replicas: 0 });
+  test.each([
+    ["its Service becomes external as it goes", [external("db.example.com"), client("db")], 1],
+    [
+      "its Service becomes external as it stays",
+      [set("db"), external("db.example.com"), client("db")],
+      1,
+    ],
+    ["its Service loses its selector as it stops", [stopped, service({}), client("db")], 1],
+    ["it stops, and they turn elsewhere", [stopped, own, client("db.example.com")], 1],
+    ["it goes, and they are renamed", [client("db.example.com", "site")], 1],
+    [
+      "its Service becomes an alias of another of its own",
+      [set("db"), headless, external("db-hl.default.svc.cluster.local"), client("db")],
+      0,
+    ],
+    ["it only stops", [stopped, own, client("db")], 0],
+  ])("when %s", async (_name, apply, count) => {
+    const report = await plan({ previous: [set("db"), own, headless, client("db")], apply });
+    expect(said(report)).toEqual(
+      Array(count).fill(expect.stringMatching(/^warning .* goes on without/)),
+    );
   });
 });

@@ -1,6 +1,5 @@
 // The variables, flags and lines of configuration that tell a program where it keeps its data, such as PGDATA.
 import { posix } from "node:path";
-import { isEncrypted } from "../../model/data-objects.ts";
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { pathsInFile, pathsInValue } from "./config-files.ts";
@@ -26,7 +25,7 @@ export interface ContainerSettings {
   readonly settings: readonly DataSetting[];
   /** Those that may be about anything, such as `HOME`, `workingDir` or a bare argument. */
   readonly otherPaths: readonly DataSetting[];
-  /** Variables such as PGDATA whose value is encrypted, or comes from an object that the input lacks. */
+  /** Variables such as PGDATA that give no absolute path: their value is relative, encrypted, or in an object that the input lacks. */
   readonly unknownFolders?: readonly Variable[];
 }
 
@@ -148,7 +147,10 @@ export function dataSettingsOf(
     settings: found.filter(isAboutData),
     otherPaths: found.filter((each) => !isAboutData(each)),
     unknownFolders: [...variables.values()].filter(
-      ({ name, value }) => mainFolderName.test(name) && (value === undefined || isEncrypted(value)),
+      ({ name }) =>
+        mainFolderName.test(name) &&
+        !isAboutOtherThings({ name, written: "" }) &&
+        !found.some((each) => each.name === name),
     ),
   };
 }

@@ -101,7 +101,7 @@ function otherPathChanged(
   };
 }
 
-/** A variable such as PGDATA changes, and neither of its values can be read. */
+/** A variable such as PGDATA changes, and neither of its values is a known path. */
 function folderNotKnown(
   user: User,
   [old, now]: Containers,
@@ -117,8 +117,8 @@ function folderNotKnown(
   return {
     object: keyOf(user),
     field: fieldOfSetting(now, changed),
-    message: `in ${describe(user)}, ${changed.name} changes, and its value cannot be read`,
-    cause: `In container ${now.container.name}, it is encrypted, or comes from an object that the input lacks. If it names another folder, the program starts without its data.`,
+    message: `in ${describe(user)}, ${changed.name} changes, and where it leads is not known`,
+    cause: `In container ${now.container.name}, it is relative or encrypted, or comes from an object that the input lacks. If it names another folder, the program starts without its data.`,
     fix: "check that it names the same folder as before.",
   };
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import fc from "fast-check";
@@ -120,4 +121,13 @@ test("lists what a folder holds and does not give", async () => {
     "outside is a link to a folder",
     "values.yaml holds no object with an apiVersion and a kind",
   ]);
+});
+
+test("does not wait for a pipe in a folder, nor read a device", async () => {
+  const folder = folderWith({ "a.yaml": object("a") });
+  execFileSync("mkfifo", [join(folder, "pipe.yaml"), join(folder, "socket")]);
+  symlinkSync("/dev/zero", join(folder, "zero.yaml"));
+  const { manifests, unread } = await readPaths([folder]);
+  expect(manifests).toHaveLength(1);
+  expect(unread.map(({ file }) => relative(folder, file))).toEqual(["pipe.yaml", "zero.yaml"]);
 });

@@ -5,7 +5,7 @@ import { INTO_PLAN, InputError } from "../../model/errors.ts";
 import { manifestName } from "../../model/passed-over.ts";
 import type { UnreadFile } from "../../model/source.ts";
 import { shellWord } from "../../model/text.ts";
-import { unreadFilesAt } from "./passed-over.ts";
+import { isPipeOrDevice, unreadFilesAt } from "./passed-over.ts";
 import { readText, STDIN, asInputError } from "./text.ts";
 
 /** Stowage's own settings, which a list of changed files may name among the manifests. */
@@ -77,7 +77,12 @@ async function* filesIn(
   for (const entry of entries) {
     const [path, isHidden] = [join(folder, entry.name), entry.name.startsWith(".")];
     if (!isHidden && entry.isDirectory()) yield* filesIn(path, isSkipped, onPassedOver);
-    else if (!isHidden && manifestName.test(entry.name)) yield { path, isInFolder: true };
+    else if (
+      !isHidden &&
+      manifestName.test(entry.name) &&
+      (entry.isFile() || !isPipeOrDevice(path))
+    )
+      yield { path, isInFolder: true };
     else onPassedOver?.(path);
   }
 }

@@ -3,7 +3,13 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSyn
 import { join, relative, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { sha256 } from "../../model/digest.ts";
-import { isPacked, isToolPath, mayHoldManifests, whyPassedOver } from "../../model/passed-over.ts";
+import {
+  isPacked,
+  isToolPath,
+  manifestName,
+  mayHoldManifests,
+  whyPassedOver,
+} from "../../model/passed-over.ts";
 import type { UnreadFile } from "../../model/source.ts";
 import { MAX_FILE_BYTES } from "./limits.ts";
 
@@ -12,7 +18,15 @@ const SAMPLE_BYTES = 4096;
 
 /** `path` starts at the folder that is read, and `file` is what messages call it. No `bytes`: it cannot be read. */
 export function passedOverFile(path: string, file: string, bytes?: Uint8Array): UnreadFile[] {
-  if (!bytes) return [{ file, why: "cannot be read", text: "" }];
+  if (!bytes)
+    return [
+      {
+        file,
+        why: "cannot be read",
+        text: "",
+        ...((isPacked(path) || manifestName.test(path)) && { digest: "" }),
+      },
+    ];
   if (isPacked(path)) return [{ file, why: "is an archive", text: "", digest: sha256(bytes) }];
   if (legacyHookDecode(bytes.subarray(0, SAMPLE_BYTES)).includes("\0")) return [];
   const text = legacyHookDecode(bytes);
@@ -29,13 +43,23 @@ function statsOf(file: string): Stats | undefined {
   }
 }
 
+/** Reading one may never end. */
+export function isPipeOrDevice(file: string): boolean {
+  const stats = statsOf(file);
+  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
+}
+
 /** For an entry of a folder that is not read, and all below it. `root` is the folder that was named. */
 export function unreadFilesAt(file: string, root: string): UnreadFile[] {
   const path = relative(root, file).replaceAll(sep, "/");
   const stats = isToolPath(path) ? undefined : statsOf(file);
   try {
     if (stats?.isDirectory()) return unreadFolder(file, root);
-    if (!stats?.isFile() || !mayHoldManifests(path)) return [];
+    if (!stats || !mayHoldManifests(path)) return [];
+    if (!stats.isFile())
+      return manifestName.test(path)
+        ? [{ file, why: "is a pipe or a device", text: "", digest: "" }]
+        : [];
     return passedOverFile(path, file, stats.size > MAX_FILE_BYTES ? undefined : readFileSync(file));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).errno === undefined) throw error;

@@ -1,6 +1,6 @@
 // sops gives the same name another ciphertext each time that it encrypts it. So an object whose
 // encrypted name changes may well stay the same object, and is planned as one.
-import { isEncrypted } from "../../ecosystem/flux/made-up-values.ts";
+import { isEncrypted } from "../../model/data-objects.ts";
 import { keyOf } from "../../model/keys.ts";
 import type { Manifest } from "../../model/source.ts";
 

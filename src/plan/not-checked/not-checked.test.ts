@@ -417,3 +417,144 @@ test("a source that leaves out other files is not checked", async () => {
   ];
   expect(await notChecked({ previous: side("/docs"), apply: side("/db") })).toHaveLength(1);
 });
+
+describe("an operator's data folder", () => {
+  const spec = claim("a").spec;
+  const resource = (apiVersion, kind, base) => (more) =>
+    object(apiVersion, kind, { spec: { ...base, ...more } });
+  const crunchy = resource("postgres-operator.crunchydata.com/v1", "PostgresCluster", {
+    postgresVersion: 16,
+    instances: [{ dataVolumeClaimSpec: spec }],
+  });
+  const sets = resource("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", {});
+  const eck = (more) => sets({ nodeSets: [{ name: "a", count: 1, ...more }] });
+  const prometheus = resource("monitoring.coreos.com/v1", "Prometheus", {
+    storage: { volumeClaimTemplate: { spec } },
+  });
+  const rabbit = resource("rabbitmq.com/v1beta1", "RabbitmqCluster", {});
+  const zalando = resource("acid.zalan.do/v1", "postgresql", {
+    numberOfInstances: 1,
+    volume: { size: "1Gi" },
+  });
+  const grafana = resource("grafana.integreatly.org/v1beta1", "Grafana", {
+    persistentVolumeClaim: { spec },
+  });
+  const minio = resource("minio.min.io/v2", "Tenant", {
+    pools: [
+      {
+        name: "a",
+        servers: 1,
+        volumesPerServer: 2,
+        volumeClaimTemplate: { metadata: { name: "a" }, spec },
+      },
+    ],
+  });
+  const ES = "/usr/share/elasticsearch/data";
+  const scratch = [{ name: "x", emptyDir: {} }];
+  const at = (mountPath, name = "x") => [{ name, mountPath }];
+  const pods = (name, volumeMounts, volumes = scratch) => ({
+    podTemplate: { spec: { volumes, containers: [{ name, volumeMounts }] } },
+  });
+
+  test.each([
+    ["Crunchy's major version", crunchy, { postgresVersion: 17 }, 1],
+    ["Crunchy's image", crunchy, { image: "b" }, 0],
+    ["ECK's path.data", eck, { config: { "path.data": "/tmp/a" } }, 1],
+    ["ECK's path.data, nested", eck, { config: { path: { data: `${ES}/a` } } }, 1],
+    ["ECK's path.data, at its default", eck, { config: { "path.data": `${ES}/` } }, 0],
+    ["a mount over ECK's data", eck, pods("elasticsearch", at(ES)), 1],
+    ["ECK's own mount, written out", eck, pods("elasticsearch", at(ES, "elasticsearch-data")), 0],
+    ["a sidecar's mount", eck, pods("beat", at(ES)), 0],
+    [
+      "a ConfigMap there",
+      eck,
+      pods("elasticsearch", at(`${ES}/a`), [{ name: "x", configMap: {} }]),
+      0,
+    ],
+    [
+      "a mount in Prometheus' data",
+      prometheus,
+      { volumes: scratch, volumeMounts: at("/prometheus/wal") },
+      1,
+    ],
+    ["a mount beside it", prometheus, { volumes: scratch, volumeMounts: at("/prometheus-tmp") }, 0],
+    [
+      "Prometheus' flag",
+      prometheus,
+      { containers: [{ name: "prometheus", args: ["--storage.tsdb.path=/a"] }] },
+      1,
+    ],
+    ["RabbitMQ's variable", rabbit, { rabbitmq: { envConfig: "A=1\nMNESIA_BASE=/a\n" } }, 1],
+    ["another of RabbitMQ's variables", rabbit, { rabbitmq: { envConfig: "A=1\n" } }, 0],
+    [
+      "Zalando's extra volume",
+      zalando,
+      {
+        additionalVolumes: [
+          { name: "x", mountPath: "/home/postgres/pgdata/pgroot", volumeSource: { emptyDir: {} } },
+        ],
+      },
+      1,
+    ],
+    ["Grafana's paths", grafana, { config: { paths: { data: "/a" } } }, 1],
+    [
+      "a mount in a drive of MinIO",
+      minio,
+      { additionalVolumes: scratch, additionalVolumeMounts: at("/export1/a") },
+      1,
+    ],
+  ])("%s", async (_name, make, change, count) => {
+    const [previous, apply] = [[make()], [make(change)]];
+    expect(await notChecked({ previous, apply })).toHaveLength(count);
+    expect(await notChecked({ previous: apply, apply })).toEqual([]);
+  });
+
+  test("is free in a new node set", async () => {
+    const nodeSets = [
+      ...eck().spec.nodeSets,
+      { name: "b", count: 1, config: { "path.data": "/a" } },
+    ];
+    expect(await notChecked({ previous: [eck()], apply: [sets({ nodeSets })] })).toEqual([]);
+  });
+});
+
+describe("an unknown resource with no storage field", () => {
+  const quay = (...components) => [custom({ components }, "QuayRegistry", "quay.redhat.com")];
+  const off = (kind) => ({ kind, managed: false });
+  const terraform = (spec) => [custom(spec, "Terraform", "infra.contrib.fluxcd.io")];
+  const cleanup = (kind) => [
+    custom({ match: { any: [{ resources: { kinds: [kind] } }] } }, "CleanupPolicy", "kyverno.io"),
+  ];
+  test.each([
+    [
+      "switches its database off",
+      quay({ kind: "postgres", managed: true }),
+      quay(off("postgres")),
+      1,
+    ],
+    ["switches off one that was on by default", quay(), quay(off("clairpostgres")), 1],
+    ["switches something else off", quay(off("postgres")), quay(off("route"), off("postgres")), 0],
+    ["destroys what it made when it goes", terraform({ destroyResourcesOnDeletion: true }), [], 1],
+    ["leaves what it made", terraform({}), [], 0],
+    ["is told to destroy", terraform({}), terraform({ destroy: true }), 1],
+    ["starts to clean up claims", [], cleanup("PersistentVolumeClaim"), 1],
+    ["goes on cleaning them up", cleanup("Namespace"), cleanup("Namespace"), 0],
+    ["cleans up pods", [], cleanup("Pod"), 0],
+    ["holds a bucket", [custom({}, "ObjectBucketClaim", "objectbucket.io")], [], 1],
+  ])("%s", async (_name, previous, apply, count) => {
+    const other = claim("other");
+    expect(
+      await notChecked({ previous: [...previous, other], apply: [...apply, other] }),
+    ).toHaveLength(count);
+  });
+
+  test("is not checked if it is kept, and another of its kind comes", async () => {
+    const [old, next] = ["a", "b"].map((name) =>
+      object("awx.ansible.com/v1", "AWX", { spec: {} }, name),
+    );
+    old.metadata.annotations = { "helm.sh/resource-policy": "keep" };
+    const change = { previous: [old], deployer: "helm" };
+    expect(await notChecked({ ...change, apply: [next] })).toHaveLength(1);
+    expect(await notChecked({ ...change, apply: [claim("other")] })).toEqual([]);
+  });
+});

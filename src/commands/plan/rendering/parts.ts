@@ -1,5 +1,6 @@
 // What a path holds where no deployer says what is deployed: charts, kustomizations and plain files.
 import { posix } from "node:path";
+import { isWithin } from "../../../ecosystem/repository/paths.ts";
 import { kustomizationNames } from "../../../model/names.ts";
 import { isToolPath, manifestName, mayHoldManifests } from "../../../model/passed-over.ts";
 import type { UnreadFile } from "../../../model/source.ts";
@@ -62,6 +63,8 @@ async function partsBelow({ tree, path: folder }: TreeLocation): Promise<Part[]>
       const part = await renderedPartAt(place, false);
       return part ? [part] : partsBelow(place);
     }
+    // A link back up would only show this folder again.
+    if (found.kind === "folder" && isWithin(real, found.path)) return [];
     if (found.kind !== "folder" && manifestName.test(name))
       return [{ ...place, kind: "file", isNamed: false }];
     if (found.kind === "file") return passedOver(place);

@@ -11,7 +11,7 @@ import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest, ChartSource } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
 import { isHelmHook } from "../../deployers/helm.ts";
-import { isEncrypted } from "../../flux/made-up-values.ts";
+import { isEncrypted } from "../../../model/data-objects.ts";
 import { failed, failedRecipe, marked, type Recipe, type Revision, withGaps } from "../app.ts";
 import { chartRecipe, edited, valuesInFiles } from "../build.ts";
 import { isSet, mapAt, mapsAt, textAt, textsAt, withoutTiming } from "../fields.ts";

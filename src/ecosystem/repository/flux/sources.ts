@@ -9,7 +9,7 @@ import { idFor, keyOf } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, RemoteRef, RemoteSource, RenderFailure } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { isEncrypted } from "../../flux/made-up-values.ts";
+import { valuesIn } from "../../../model/data-objects.ts";
 import { type Branch, failed, failedRecipe, type Recipe, type Revision } from "../app.ts";
 import { mapAt, mapsAt, textAt, textsByKey, withoutTiming } from "../fields.ts";
 import { originOf, originsOf } from "./artifacts.ts";
@@ -144,12 +144,5 @@ export function branchesOf(uses: readonly Manifest[]): Branch[] {
 
 /** The entries of a ConfigMap or a Secret. An encrypted one is left as it is. */
 export function dataOf({ object }: Manifest): Map<string, string> {
-  const entries = textsByKey(object.data);
-  if (object.kind !== "Secret") return new Map(entries);
-  const decoded = (value: string): string =>
-    isEncrypted(value) ? value : Buffer.from(value, "base64").toString();
-  return new Map([
-    ...entries.map(([key, value]) => [key, decoded(value)] as const),
-    ...textsByKey(object.stringData),
-  ]);
+  return new Map(textsByKey(valuesIn(object)));
 }

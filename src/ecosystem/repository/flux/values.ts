@@ -7,7 +7,7 @@ import { idFor } from "../../../model/keys.ts";
 import type { RawObject } from "../../../model/objects.ts";
 import type { Attempt, ChartRequest } from "../../../model/renderer.ts";
 import type { Manifest } from "../../../model/source.ts";
-import { isEncrypted } from "../../flux/made-up-values.ts";
+import { isEncrypted } from "../../../model/data-objects.ts";
 import { appName, failed, type Gap, type Revision } from "../app.ts";
 import { escapedValue } from "../build.ts";
 import { isSet, mapAt, mapDocuments, mapsAt, textAt, withoutHarmlessValues } from "../fields.ts";

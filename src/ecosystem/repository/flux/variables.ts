@@ -14,7 +14,8 @@ import {
   type Variables,
   withoutSopsBlock,
 } from "../../flux/post-build.ts";
-import { isEncrypted, isStorageField } from "../../flux/made-up-values.ts";
+import { isEncrypted } from "../../../model/data-objects.ts";
+import { isStorageField } from "../../flux/made-up-values.ts";
 import { appName, type Gap, type Revision, type StorageVariables } from "../app.ts";
 import { mapAt, mapsAt, scalarsOf, textAt, textsByKey } from "../fields.ts";
 import { makersOf } from "../secrets.ts";
