@@ -1,4 +1,5 @@
-// npm run bench -- [--size CLAIMS] [--runs N] [WORD…]: the rows whose names have one of the words.
+// npm run bench -- [--size CLAIMS] [--runs N] [--earlier DIST] [WORD…]: the rows whose names have one
+// of the words. With --earlier, some rows compare start-up with the build in that folder.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";
@@ -11,7 +12,11 @@ import * as scenarios from "./scenarios.js";
 import { translateRows } from "./translate.js";
 
 const { values: flags, positionals: words } = parseArgs({
-  options: { size: { type: "string", default: "100000" }, runs: { type: "string", default: "3" } },
+  options: {
+    size: { type: "string", default: "100000" },
+    runs: { type: "string", default: "3" },
+    earlier: { type: "string" },
+  },
   allowPositionals: true,
 });
 const [size, runs] = [Number(flags.size), Number(flags.runs)];
@@ -19,6 +24,7 @@ if (!(size >= 1000 && size % 1000 === 0 && runs >= 1)) {
   throw new Error("--size must be a multiple of 1000, and --runs at least 1");
 }
 
+const earlier = flags.earlier && resolve(flags.earlier, "stowage.js");
 process.chdir(resolve(import.meta.dirname, ".."));
 const command = resolve(process.env.STOWAGE_DIST ?? "dist", "stowage.js");
 const folder = mkdtempSync(join(tmpdir(), "stowage-bench-"));
@@ -90,8 +96,8 @@ function smallPlan(name = "shop") {
   };
 }
 
-function oneFile() {
-  const output = join(folder, "db");
+function oneFile(name = "db") {
+  const output = join(folder, name);
   return {
     args: [command, "plan", "examples/shop/next/db.yaml"],
     output,
@@ -120,6 +126,28 @@ function htmlPlan(output) {
   };
 }
 
+function version(name = "version") {
+  const output = join(folder, name);
+  return {
+    args: [command, "--version"],
+    output,
+    isRight: () => /^\d/.test(readFileSync(output, "utf8")),
+  };
+}
+
+/** The package and the executable, each against the earlier build's package. */
+function earlierRows(what, workOf) {
+  const pair = () => {
+    const baseline = workOf("earlier");
+    return [workOf(), { ...baseline, args: baseline.args.with(0, earlier) }];
+  };
+  const name = `${what} / the earlier build`;
+  return [
+    { name: `package: ${name}`, target: 1, runs: 10 * runs + 1, measure: timeOnce, pair },
+    executableRow(name, 1, pair),
+  ];
+}
+
 function parsing(parser, file) {
   return node("-e", `${parser}(fs.readFileSync(process.argv[1], "utf8"))`, file);
 }
@@ -141,6 +169,11 @@ const rows = [
   executableRow("plan of a change / node -e 0", 2, () => [smallPlan(), node("-e", "0")]),
   executableRow("plan of a change / the package", 1, () => [smallPlan(), smallPlan("shop-2")]),
   executableRow("HTML report / the package", 1, () => [htmlPlan("html"), htmlPlan("html-2")]),
+  ...Object.entries(
+    earlier
+      ? { "--version": version, "plan of one file": oneFile, "plan of a change": smallPlan }
+      : {},
+  ).flatMap((row) => earlierRows(...row)),
   {
     name: `JSON dump of ${size} / JSON.parse`,
     target: 4,
