@@ -12,7 +12,7 @@ const addressOfFile =
 
 /** A path, a list of them, or the address of a file. Only the path is given, since the rest may be secret. */
 export function pathsInValue(value: string): WrittenPath[] {
-  const inAddress = addressOfFile.exec(value)?.[1];
+  const inAddress = /[:=]/.test(value) && addressOfFile.exec(value)?.[1];
   if (inAddress) return [{ written: inAddress, isAddress: true }];
   const items = value.split(",");
   return items.every((each) => plainPath.test(each)) ? items.map((written) => ({ written })) : [];

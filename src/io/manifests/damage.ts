@@ -60,10 +60,15 @@ export function refuseJoined(text: string, at: Locate): void {
   );
 }
 
-const usualKeys = new Set(["apiVersion", "kind", "metadata", "spec", "status"]);
+const usualKeys = new Set(["apiVersion", "kind", "metadata", "spec", "status", "items"]);
 
 /** Throws for damage that still parses as YAML. */
-export function refuseDamaged(value: unknown, text: string, at: Locate): void {
+export function refuseDamaged(
+  value: unknown,
+  text: string,
+  at: Locate,
+  hasRepeatedKey: boolean,
+): void {
   if (typeof value === "string") refuseStrayLine(text, at);
   if (!isMap(value)) return;
   const keys = Object.keys(value);
@@ -74,7 +79,7 @@ export function refuseDamaged(value: unknown, text: string, at: Locate): void {
   if (stray.length > 0 && ("apiVersion" in value || stray.length === keys.length))
     refuseStrayLine(text, at);
   if (!("apiVersion" in value)) return;
-  refuseJoined(text, at);
+  if (hasRepeatedKey) refuseJoined(text, at);
   const isWhole = typeof value.kind === "string" && value.kind.endsWith("List");
   if ("items" in value && !isWhole && !("metadata" in value)) refuseCutList(text, at);
 }

@@ -7,8 +7,7 @@ import { contentAt } from "./outline.ts";
 import { unmergedSchema } from "./schema.ts";
 import { bareActionIn, helmAction, templateError } from "./templates.ts";
 
-/** With `json`, a repeated key is no error: the last wins. */
-const options = { schema: unmergedSchema, json: true, maxDepth: MAX_DEPTH };
+const options = { schema: unmergedSchema, maxDepth: MAX_DEPTH };
 
 const advice: readonly (readonly [reason: RegExp, hint: string])[] = [
   [/^tab characters/, "indent with spaces"],
@@ -46,11 +45,18 @@ function syntaxError({ reason, mark }: YAMLException, text: string, at: Locate):
   return new InputError(at(position), `invalid YAML: ${cause}`, pasteMistakeIn(text, at) ?? hint);
 }
 
-function parse(text: string, at: Locate): unknown {
+interface Parsed {
+  readonly value: unknown;
+  readonly hasRepeatedKey: boolean;
+}
+
+/** Of a repeated key the last wins, as in kubectl. Few documents have one, and only those are read twice. */
+function parse(text: string, at: Locate, hasRepeatedKey = false): Parsed {
   try {
-    return load(text, options);
+    return { value: load(text, { ...options, json: hasRepeatedKey }), hasRepeatedKey };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    if (error.reason === "duplicated mapping key") return parse(text, at, true);
     if (error.reason.startsWith("nesting exceeded"))
       throw new InputError(at(error.mark.position), TOO_DEEP);
     refuseStrayLine(text, at);
@@ -61,8 +67,8 @@ function parse(text: string, at: Locate): unknown {
 
 /** Reads one YAML document. */
 export function readYaml(text: string, at: Locate, aliases: Aliases): unknown {
-  const value = parse(text, at);
-  refuseDamaged(value, text, at);
+  const { value, hasRepeatedKey } = parse(text, at);
+  refuseDamaged(value, text, at, hasRepeatedKey);
   const needsWalk = ["*", "<<", "{{"].some((sign) => text.includes(sign));
   const error = needsWalk ? aliases.resolve(value) : undefined;
   if (!error) return value;
