@@ -102,13 +102,13 @@ function mountsIn(root: Place): Place[] {
 }
 
 /** The mounts of anything but configuration. */
-export function writableMounts(object: RawObject): (Place & { readonly isClaim: boolean })[] {
+export function writableMounts(object: RawObject): Place[] {
   const isConfiguration = (volume: unknown): boolean =>
     isMap(volume) &&
     Object.keys(volume).some((name) => /^(configMap|secret|projected|downwardAPI)$/.test(name));
-  return allMountsIn(rootOf(object))
-    .filter(({ other }) => !isConfiguration(other?.volumeSource ?? other))
-    .map((each) => ({ ...each, isClaim: !each.other }));
+  return allMountsIn(rootOf(object)).filter(
+    ({ other }) => !isConfiguration(other?.volumeSource ?? other),
+  );
 }
 
 /** The arguments that name a path on one of these mounts. They go by their text, so that their position does not matter. */

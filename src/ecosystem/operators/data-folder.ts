@@ -25,24 +25,23 @@ function settingsIn(object: RawObject, { path: folder, settings }: DataFolder): 
   });
 }
 
-/** The settings, and the mounts at or below the folders that the server uses. Its own claim at the default path is none. */
+/** The settings, and the mounts at or below the folders that the server uses. The operator's own mount is none. */
 function fieldsIn(object: RawObject, data: DataFolder): [string, Leaf][] {
   const settings = settingsIn(object, data);
   const folders = [data.path, ...settings.map(([, { value }]) => String(value))];
-  const mounts = writableMounts(object).flatMap(
-    ({ path, field, value, isClaim }): [string, Leaf][] => {
-      const { name, mountPath, subPath } = value as Fields;
-      const at = joinPath(String(mountPath));
-      const isData = folders.some(
-        (folder) =>
-          (at.startsWith(folder) && /^\d*(\/|$)/.test(at.slice(folder.length))) ||
-          (folder !== data.path && folder.startsWith(`${at}/`)),
-      );
-      const [, container = data.container] = /(?:containers|sidecars)\[(.*?)\]/i.exec(path) ?? [];
-      if (!isData || container !== data.container || (isClaim && at === data.path)) return [];
-      return [[dotted(path), { field, value: [name, subPath] }]];
-    },
-  );
+  const mounts = writableMounts(object).flatMap(({ path, field, value }): [string, Leaf][] => {
+    const { name, mountPath, subPath } = value as Fields;
+    const at = joinPath(String(mountPath));
+    const isData = folders.some(
+      (folder) =>
+        (at.startsWith(folder) && /^\d*(\/|$)/.test(at.slice(folder.length))) ||
+        (folder !== data.path && folder.startsWith(`${at}/`)),
+    );
+    const [, container = data.container] = /(?:containers|sidecars)\[(.*?)\]/i.exec(path) ?? [];
+    if (!isData || container !== data.container || (name === data.volume && at === data.path))
+      return [];
+    return [[dotted(path), { field, value: [name, subPath] }]];
+  });
   return [...settings, ...mounts];
 }
 

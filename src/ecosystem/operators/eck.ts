@@ -72,6 +72,7 @@ export const elasticsearch = defineOperator({
   dataFolder: () => ({
     path: "/usr/share/elasticsearch/data",
     container: "elasticsearch",
+    volume: "elasticsearch-data",
     settings: /\bpath\.data\b/,
   }),
   claims({ metadata, spec: { nodeSets = [], volumeClaimDeletePolicy } = {} }, { next }) {
@@ -129,6 +130,7 @@ export const logstash = defineOperator({
   dataFolder: () => ({
     path: "/usr/share/logstash/data",
     container: "logstash",
+    volume: "logstash-data",
     settings: /\bpath\.(data|queue|dead_letter_queue)\b/,
   }),
   claims: ({ metadata, spec = {} }) =>

@@ -19,6 +19,7 @@ export const grafana = defineOperator({
   dataFolder: () => ({
     path: "/var/lib/grafana",
     container: "grafana",
+    volume: "grafana-data",
     settings: /\b(GF_)?(paths[._]data|database[._](path|type|url))\b/i,
   }),
   claims: ({ metadata, spec: { external, persistentVolumeClaim: claim } = {} }) =>

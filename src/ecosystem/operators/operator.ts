@@ -111,6 +111,8 @@ export interface DataFolder {
   /** Where the operator mounts the claim. Several drives have a number after it. */
   readonly path: string;
   readonly container: string;
+  /** The volume that it mounts there, if a resource may repeat that mount. */
+  readonly volume?: string;
   /** The fields, variables and flags that make the server look elsewhere. */
   readonly settings: RegExp;
 }

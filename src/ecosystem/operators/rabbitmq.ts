@@ -33,6 +33,7 @@ export const rabbitMq = defineOperator({
   dataFolder: () => ({
     path: "/var/lib/rabbitmq/mnesia",
     container: "rabbitmq",
+    volume: "persistence",
     settings: /(MNESIA_(BASE|DIR)|(QUORUM|STREAM)_DIR|NODENAME)\b/,
   }),
   claims({ metadata: { name }, spec = {} }, { next }) {

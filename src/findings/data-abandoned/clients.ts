@@ -97,6 +97,7 @@ export function redirectedServices(
 ): LostServer[] {
   return updatedServices.flatMap(([old, client]) => {
     const host = externalNameOf(client);
+    if (isDeepStrictEqual(old.spec, client.spec)) return [];
     const servers = host ? [...start.list("StatefulSet"), ...start.list("Deployment")] : gone;
     return servers
       .filter((server) => selects(old, server) && !selects(client, server))

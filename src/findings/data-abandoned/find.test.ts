@@ -757,7 +757,7 @@ describe("a data folder that a ConfigMap sets", () => {
     const report = await change(before, after, mounts, more);
     expect(said(report)).toEqual([expect.stringMatching(/^warning Deployment default\/web /)]);
     expect(report.changes).toMatchObject([
-      { object: WEB, detail: expect.stringContaining("changed ConfigMap") },
+      { object: WEB, detail: expect.stringContaining("changed setting") },
     ]);
     expect(said(await change(before, { ...before, other: "1" }, mounts, more))).toEqual([]);
   });

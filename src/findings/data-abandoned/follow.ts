@@ -101,14 +101,17 @@ function programOf({ user }: Version): string {
   return `${user.metadata.namespace} ${main && imageName(main)}`;
 }
 
-/** Each removed user with the new ones that run its program. It need not have any storage. */
+/** Each removed user with a new one that runs its program, in order if several do. It need not have any storage. */
 export function withSameProgram(
   removed: readonly Version[],
   added: readonly Version[],
 ): (readonly [old: Version, now: Version])[] {
   const byProgram = groupBy(removed.length > 0 ? added : [], programOf);
-  return removed.flatMap((old) =>
-    (byProgram.get(programOf(old)) ?? []).map((now) => [old, now] as const),
+  return [...groupBy(removed, programOf)].flatMap(([program, olds]) =>
+    olds.flatMap((old, at) => {
+      const now = byProgram.get(program)?.[at];
+      return now ? [[old, now] as const] : [];
+    }),
   );
 }
 

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { folderWith } from "../../../test/cli/run.ts";
 import { cluster, faults, fates, running } from "../../../test/plan-fixtures.ts";
+import { redactResource } from "../../ecosystem/operators/resources.ts";
 import { render } from "../../report/render.ts";
 import { claim, pod, statefulSet } from "../../testing/builders.ts";
 import { argumentsOf, plan } from "../plan.ts";
@@ -507,6 +508,33 @@ describe("an operator's data folder", () => {
     const [previous, apply] = [[make()], [make(change)]];
     expect(await notChecked({ previous, apply })).toHaveLength(count);
     expect(await notChecked({ previous: apply, apply })).toEqual([]);
+  });
+
+  test("is known from a dump, as far as Crunchy's version goes", async () => {
+    const stowage = {
+      formatVersion: 1,
+      time: "2025-01-01T01:00:00Z",
+      serverVersion: "v1.34.0",
+      read: [],
+      unread: [],
+    };
+    const covering = prometheus({ volumes: scratch, volumeMounts: at("/prometheus/wal") });
+    const items = [crunchy(), covering].map(redactResource);
+    const state = JSON.stringify({ apiVersion: "v1", kind: "List", stowage, items });
+    expect(await notChecked({ state, apply: [crunchy(), covering] })).toEqual([]);
+    expect(await notChecked({ state, apply: [crunchy({ postgresVersion: 17 })] })).toHaveLength(1);
+  });
+
+  test("is not checked if a claim's mount leaves it", async () => {
+    const volumes = [{ name: "x", persistentVolumeClaim: { claimName: "a" } }];
+    const side = (path) => [
+      grafana({
+        deployment: { spec: { template: pods("grafana", at(path), volumes).podTemplate } },
+      }),
+    ];
+    expect(
+      await notChecked({ previous: side("/var/lib/grafana"), apply: side("/data") }),
+    ).toHaveLength(1);
   });
 
   test("is free in a new node set", async () => {

@@ -81,12 +81,12 @@ export function dataEntries(record: ChangeRecord): Map<Key, ChangeEntry> {
     if (isAbandoned) keep(claim, "ABANDONED: its data stays, but is no longer used", "abandoned");
     else keep(claim, "kept, though nothing uses it now", "kept");
   }
-  // The store does not show that a variable or a ConfigMap changes.
+  // The store does not show that a variable, a ConfigMap or a Secret changes.
   for (const { reason, user, oldContainer, container } of leftBehind.paths) {
     if ((reason !== "other-folder" && reason !== "setting") || applier.touched.has(keyOf(user)))
       continue;
     const detail = isDeepStrictEqual(oldContainer.written, container.written)
-      ? "its pods read a changed ConfigMap when they next start"
+      ? "its pods read a changed setting when they next start"
       : "its pods are replaced";
     entries.set(keyOf(user), { action: "update", detail });
   }
