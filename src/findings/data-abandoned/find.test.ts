@@ -1123,6 +1123,13 @@ describe("a server's clients", () => {
     web(podSpec([container([], { env: [{ name: "DB_HOST", value }] })]), name);
   const [own, headless] = ["db", "db-hl"].map((name) => service({ selector: { app: "db" } }, name));
   const stopped = set("db", { replicas: 0 });
+  test("are followed through a rename, though they have its image", async () => {
+    const previous = [set("db", { image: "ledger:1" }), client("db")];
+    expect(flagged(await plan({ previous, apply: [client("db.example.com", "site")] }))).toEqual([
+      "data-abandoned",
+    ]);
+  });
+
   test.each([
     ["its Service becomes external as it goes", [external("db.example.com"), client("db")], 1],
     [

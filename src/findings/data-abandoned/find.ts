@@ -246,7 +246,7 @@ export function findAbandonedData(
     );
   const servers = [...removed, ...stopped];
   const renamed = withSameProgram(
-    removed.map((each) => version(each, "before")),
+    removed.filter((each) => onlyWith(each).length === 0).map((each) => version(each, "before")),
     newVersions,
   );
   const lost = [
