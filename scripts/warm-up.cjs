@@ -1,6 +1,10 @@
 // Preloaded into a run of the built command: saves the bytecode of all that the run compiled.
 const { writeFileSync } = require("node:fs");
-const { setFlagsFromString } = require("node:v8");
+const v8 = require("node:v8");
+
+// The plan's own changes of flags are left out.
+const { setFlagsFromString } = v8;
+v8.setFlagsFromString = () => {};
 
 // The bytecode would record which functions got machine code here, and every plan would compile
 // those at their first call. V8 takes and saves bytecode only under the usual flags.

@@ -15,6 +15,7 @@ import { type ReportFormat, render } from "../../report/render.ts";
 import { type Terminal, terminalOf } from "../../report/terminal.ts";
 import { readConfig } from "./find-config.ts";
 import { directFlagOf, hasChartFlags, type PlanFlags } from "./input-flags.ts";
+import { interpretIfSmall } from "./optimiser.ts";
 import { type Planned, skippedWarnings } from "./planned.ts";
 import { planSettingsOf } from "./settings.ts";
 
@@ -54,6 +55,7 @@ async function planSources(given: PlanSources, flags: PlanFlags): Promise<Planne
     (await (await rendering()).planDeployerRoots(sources, flags, settings, files));
   if (followed) return followed;
   const { input, namespace, skipped } = await withCluster(files, sources);
+  interpretIfSmall(input);
   return {
     run: await runPlan(input, { ...settings, namespace }),
     warnings: skippedWarnings(skipped),

@@ -16,7 +16,7 @@ import { directFlagOf, hasChartFlags, type PlanFlags } from "../input-flags.ts";
 import type { Planned } from "../planned.ts";
 import { planSettingsOf } from "../settings.ts";
 import { configOfChange, spentWaiverWarnings } from "./base-config.ts";
-import { optimiseLess } from "./optimiser.ts";
+import { optimiseLess } from "../optimiser.ts";
 import { followDeployers } from "./plan-deployers.ts";
 import { planPaths } from "./plan-paths.ts";
 import { renderedRequestOf } from "./request.ts";
