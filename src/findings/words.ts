@@ -84,20 +84,20 @@ export function kubectl(
   return `  kubectl ${verb} ${[...named, ...rest].map(shellWord).join(" ")}`;
 }
 
-export function patch(target: KubeObject | Key, change: object): string {
+export function patchCommand(target: KubeObject | Key, change: object): string {
   return kubectl("patch", target, "--type=merge", "-p", JSON.stringify(change));
 }
 
-export function retain(volume: KubeObject | Key): string {
-  return patch(volume, { spec: { persistentVolumeReclaimPolicy: "Retain" } });
+export function retainCommand(volume: KubeObject | Key): string {
+  return patchCommand(volume, { spec: { persistentVolumeReclaimPolicy: "Retain" } });
 }
 
 /** Reserving a volume by name, with no uid, keeps any other claim from taking its data. */
-export function reserve(
+export function reserveCommand(
   volume: KubeObject | Key,
   { metadata: { namespace, name } }: Claim,
 ): string {
-  return patch(volume, {
+  return patchCommand(volume, {
     spec: { claimRef: { namespace, name, uid: null, resourceVersion: null } },
   });
 }

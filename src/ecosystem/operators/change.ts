@@ -24,10 +24,10 @@ import {
   claimsOf,
   fieldFor,
   groupsOf,
-  mountsOf,
+  mountPathsOf,
   nameAt,
   operatorOf,
-  ordinalsOf,
+  ordinalsOfGroup,
 } from "./resources.ts";
 
 /** A part of a change that does not reach the claims. */
@@ -85,10 +85,10 @@ const sizeOf = ({ spec }: ClaimGroup): string | undefined => spec.resources?.req
 const isFate = (rule: ClaimFate | Objection): rule is ClaimFate => !("because" in rule);
 
 /** The claims that a group asks for. */
-export function claimsFor(
+export function claimsOfGroup(
   resource: KubeObject,
   group: ClaimGroup,
-  only = ordinalsOf(group),
+  only = ordinalsOfGroup(group),
 ): Claim[] {
   const { onDelete, spec } = group;
   const isOwned = onDelete.kind === "deleted" && !onDelete.byOperator;
@@ -117,7 +117,7 @@ function inferredGroups(view: View, next: KubeObject): EarlierGroup[] {
     const template = set?.spec.volumeClaimTemplates?.find(
       (each) => claimPrefix(set, each) === prefix,
     );
-    const wanted = new Set(ordinalsOf(group));
+    const wanted = new Set(ordinalsOfGroup(group));
     // A scale-down that keeps its claims may have happened long ago.
     const isActive = ([ordinal, claim]: [string, Claim]): boolean =>
       wanted.has(ordinal) ||
@@ -198,7 +198,7 @@ function compareGroups(
   change: OperatorChange,
 ): void {
   const held = claimsOf(context.view, next, was);
-  const [before, after] = [new Set(ordinalsOf(was)), new Set(now && ordinalsOf(now))];
+  const [before, after] = [new Set(ordinalsOfGroup(was)), new Set(now && ordinalsOfGroup(now))];
   const claimsAt = (ordinals: string[]): Claim[] =>
     ordinals.flatMap((each) => held.get(each) ?? []);
   const leaving = [...before].filter((each) => !after.has(each));
@@ -231,7 +231,7 @@ function compareGroups(
       change.released.push({ claim, fate: abandoned(), how: "folder", field: now.folder?.field });
   }
   const added = [...after].filter((each) => recreation || !(before.has(each) || held.has(each)));
-  change.created.push(...claimsFor(next, now, added));
+  change.created.push(...claimsOfGroup(next, now, added));
 }
 
 /** A claim that the input only names. */
@@ -265,10 +265,10 @@ export function changeOf(
       const held = view.get("PersistentVolumeClaim", idOf(claim));
       return !held || isDeleting(held);
     };
-    change.created.push(...claimsFor(next, group).filter(isAbsent));
+    change.created.push(...claimsOfGroup(next, group).filter(isAbsent));
   }
-  const mounts = mountsOf(next);
-  for (const [id, field] of before ? mountsOf(before) : []) {
+  const mounts = mountPathsOf(next);
+  for (const [id, field] of before ? mountPathsOf(before) : []) {
     if (mounts.has(id) || isMissing(view, "PersistentVolumeClaim", id)) continue;
     const claim = view.get("PersistentVolumeClaim", id) ?? unseenClaim(id);
     change.released.push({ claim, fate: abandoned(), how: "drop", field, isMount: true });

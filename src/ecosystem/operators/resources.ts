@@ -65,7 +65,7 @@ const claimsOfPattern = index("PersistentVolumeClaim", patternsOf);
 
 export const nameAt = (pattern: string, ordinal: string): string => pattern.replace("*", ordinal);
 
-export const ordinalsOf = ({ ordinals = [""] }: ClaimGroup): string[] => ordinals.map(String);
+export const ordinalsOfGroup = ({ ordinals = [""] }: ClaimGroup): string[] => ordinals.map(String);
 
 /** The resource's claims of one pattern: those that bear its labels, that it owns or expects, or of its StatefulSet. */
 function claimsLike(
@@ -94,13 +94,13 @@ function claimsLike(
 
 /** The claims of a group that exist, by ordinal, with any that an earlier scale-down left. */
 export function claimsOf(view: View, resource: KubeObject, group: ClaimGroup): Map<string, Claim> {
-  return claimsLike(view, resource, group.pattern, group.labels, new Set(ordinalsOf(group)));
+  return claimsLike(view, resource, group.pattern, group.labels, new Set(ordinalsOfGroup(group)));
 }
 
 const resourcesOfKind = index("Other", (object) => (operatorOf(object) ? [keyPrefix(object)] : []));
 
 /** With no view, the resource is seen alone. */
-export function contextOf(view: View | undefined, next: KubeObject): OperatorContext {
+export function operatorContextOf(view: View | undefined, next: KubeObject): OperatorContext {
   return {
     next,
     claims: (pattern, labels) => (view ? claimsLike(view, next, pattern, labels) : new Map()),
@@ -120,7 +120,7 @@ function check(resource: KubeObject, operator: Operator): string | undefined {
   const wrong: string[] = [];
   const read = { ...resource, ...fieldsOf(resource, operator, wrong) };
   if (wrong.length > 0) return `the value of ${listed(wrong)} cannot be read`;
-  const groups = operator.claims?.(read, contextOf(undefined, read)) ?? [];
+  const groups = operator.claims?.(read, operatorContextOf(undefined, read)) ?? [];
   const count = groups.reduce((sum, { ordinals }) => sum + (ordinals?.length || 1), 0);
   return count > MAX_CLAIMS ? `it asks for more than ${MAX_CLAIMS} claims` : undefined;
 }
@@ -146,7 +146,7 @@ export function groupsOf(
   next = resource,
 ): ClaimGroup[] {
   if (whyUnreadable(resource) || whyUnreadable(next)) return [];
-  return operatorOf(resource)?.claims?.(resource, contextOf(view, next)) ?? [];
+  return operatorOf(resource)?.claims?.(resource, operatorContextOf(view, next)) ?? [];
 }
 
 function claimNamesIn(value: unknown, path: string): (readonly [string, string])[] {
@@ -158,14 +158,14 @@ function claimNamesIn(value: unknown, path: string): (readonly [string, string])
 }
 
 /** The ids of the claims that a resource names for its pods to mount, each with its field. */
-export function mountsOf(resource: OperatorResource): Map<Id, string> {
+export function mountPathsOf(resource: OperatorResource): Map<Id, string> {
   if (!isFollowed(resource)) return new Map();
   const more = operatorOf(resource)?.mounts?.(resource) ?? [];
   const named = [...claimNamesIn(resource.spec, "spec"), ...more];
   return new Map(named.map(([name, field]) => [siblingId(resource, name), field]));
 }
 
-export const resourcesMounting = index("Other", (object) => [...mountsOf(object).keys()]);
+export const resourcesMounting = index("Other", (object) => [...mountPathsOf(object).keys()]);
 
 const resourcesOfPattern = index("Other", (object) =>
   groupsOf(undefined, object).map(({ pattern }) => siblingId(object, pattern)),
@@ -180,7 +180,9 @@ export function requesterOf(
   const resources = patternsOf(claim).flatMap((pattern) => resourcesOfPattern(view, pattern));
   for (const resource of resources) {
     const group = groupsOf(view, resource).find((each) =>
-      ordinalsOf(each).some((ordinal) => nameAt(each.pattern, ordinal) === claim.metadata.name),
+      ordinalsOfGroup(each).some(
+        (ordinal) => nameAt(each.pattern, ordinal) === claim.metadata.name,
+      ),
     );
     if (group) return { resource, group };
   }

@@ -12,7 +12,7 @@ import { quoted } from "../events.ts";
 import { type CheckContext, defineFinding, type Details, type Occurrence } from "../finding.ts";
 import { fieldOf, keysOf } from "../origin.ts";
 import { volumeText } from "../simulated.ts";
-import { kubectl, patch } from "../words.ts";
+import { kubectl, patchCommand } from "../words.ts";
 
 /** A volume on a node that is gone or not Ready, and the pod that waits for it elsewhere. */
 interface VolumeOnDeadNode extends VolumeHolder {
@@ -34,7 +34,7 @@ export function deadNodeFix(
   if (attachment && isDeleting(attachment)) {
     return {
       fix: `${caution} Kubernetes has asked for the detach already, and the driver does not finish it. Detach the disk in the storage system if it still shows there, and then remove the attachment's finalizer:`,
-      forEach: patch(attachment, { metadata: { finalizers: null } }),
+      forEach: patchCommand(attachment, { metadata: { finalizers: null } }),
     };
   }
   if (node && release.enabled("NodeOutOfServiceVolumeDetach")) {

@@ -4,7 +4,7 @@ import { describe, keyOf } from "../../model/keys.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { defineFinding, type Details } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
-import { patch } from "../words.ts";
+import { patchCommand } from "../words.ts";
 
 /** How to take back a change that an operator does not make, and what to do instead. */
 export function undoAdvice({ field, was, advice }: UnappliedChange): string {
@@ -35,7 +35,9 @@ export const changeNotApplied = defineFinding({
       ],
       forEach:
         byHand &&
-        claims.map((claim) => patch(claim, { spec: { resources: { requests: { storage } } } })),
+        claims.map((claim) =>
+          patchCommand(claim, { spec: { resources: { requests: { storage } } } }),
+        ),
     };
   },
 });

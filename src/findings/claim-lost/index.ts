@@ -6,7 +6,7 @@ import { volumeOf } from "../../rules/indexes.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
 import { lostReason } from "../reasons/binding.ts";
-import { kubectl, patch } from "../words.ts";
+import { kubectl, patchCommand } from "../words.ts";
 
 const START_EMPTY =
   "Otherwise delete the claim and create it again, which starts with an empty volume.";
@@ -39,7 +39,7 @@ function whyLost(claim: Claim, volume: Volume | undefined): Pick<Details, "cause
     cause,
     fix: [
       `if the data is this claim's, hand the volume back${hasSameName ? "" : ", which takes it from the other claim"}:`,
-      patch(volume, {
+      patchCommand(volume, {
         spec: { claimRef: uid ? { namespace, name: own, uid, resourceVersion: null } : null },
       }),
       START_EMPTY,

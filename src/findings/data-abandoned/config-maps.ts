@@ -2,6 +2,7 @@
 import { type DataKind, dataKey } from "../../model/data-objects.ts";
 import { type Fields, mapsIn, valueAt } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
+import { memoised } from "../../model/memoised.ts";
 import type { Container, PodVolume } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
 import type { PathMount } from "../../rules/workloads/container-paths.ts";
@@ -66,14 +67,17 @@ export function configMapsOf(user: User): Key[] {
 }
 
 export function configEntries(user: User, dataOf: ConfigMapData): EntriesOf {
+  const entries = new Map<Key, ConfigEntry[]>();
   return (reference) => {
     const object = keyOfReference(user, reference);
     if (!object) return [];
-    return Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) => {
-      const inConfigMap = { object, field: `data[${key}]` };
-      const secretKey = reference[0] === "Secret" ? key : undefined;
-      return typeof value === "string" ? { key, value, origin: { inConfigMap, secretKey } } : [];
-    });
+    return memoised(entries, object, () =>
+      Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) => {
+        const inConfigMap = { object, field: `data[${key}]` };
+        const secretKey = reference[0] === "Secret" ? key : undefined;
+        return typeof value === "string" ? { key, value, origin: { inConfigMap, secretKey } } : [];
+      }),
+    );
   };
 }
 

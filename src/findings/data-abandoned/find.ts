@@ -14,6 +14,7 @@ import type { CheckContext } from "../finding.ts";
 import type { NotChecked } from "../not-checked/index.ts";
 import { lacksAllClaims, mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers, redirectedServices } from "./clients.ts";
+import { configEntries } from "./config-maps.ts";
 import { type ContainerPaths, pairContainers } from "./containers.ts";
 import {
   followUsers,
@@ -207,7 +208,8 @@ export function findAbandonedData(
     const manifest = (side === "after" && applied.get(keyOf(user))) || previous.get(keyOf(user));
     const isWhole = !isStateRedacted && !user.metadata.ownerReferences;
     const written = (manifest as User | undefined) ?? (isWhole ? user : undefined);
-    return { user, written, sourceOf: sources[side], configMaps: configMaps[side] };
+    const entriesOf = configEntries(user, configMaps[side]);
+    return { user, written, sourceOf: sources[side], configMaps: configMaps[side], entriesOf };
   };
   const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,

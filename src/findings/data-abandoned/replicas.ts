@@ -5,7 +5,7 @@ import type { Release } from "../../model/release/release.ts";
 import { mountsOf, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { eachOrdinal, ordinalsOf, volumesFor } from "../../rules/workloads/stateful-set.ts";
 import { podSpecField, podSpecOf, templateOf } from "../../rules/workloads/template.ts";
-import { type ConfigMapData, configEntries, filesOf, variablesOf } from "./config-maps.ts";
+import { type ConfigMapData, type EntriesOf, filesOf, variablesOf } from "./config-maps.ts";
 import type { ContainerPaths } from "./containers.ts";
 import { dataSettingsOf } from "./settings.ts";
 import type { SourceOf, User } from "./sources.ts";
@@ -17,6 +17,8 @@ export interface Version {
   readonly written: User | undefined;
   readonly sourceOf: SourceOf;
   readonly configMaps: ConfigMapData;
+  /** It gives every replica the same entries, so that each file is parsed once. */
+  readonly entriesOf: EntriesOf;
   /** It stands for these containers alone, which leave or join a user that stays. */
   readonly only?: ReadonlySet<string>;
 }
@@ -68,14 +70,13 @@ function containersByName(user: User | undefined): Map<string, Container> {
 
 /** Where a container's variables are not known, they are taken to be defined as in `other`. */
 export function containerPathsOf(
-  { user, written, sourceOf, configMaps, only }: Version,
+  { user, written, sourceOf, entriesOf, only }: Version,
   ordinal: number,
   other?: User,
 ): ContainerPaths[] {
   const volumes = new Map(volumesOf(user, ordinal).map((each) => [each.name, each]));
   const [own, others] = [containersByName(written), containersByName(other)];
   const podFields: PodFields = (fieldPath) => podFieldsOf(user, ordinal)(fieldPath);
-  const entriesOf = configEntries(user, configMaps);
   const { initContainers = [] } = podSpecOf(user);
   const initFiles = filesOf(
     initContainers.flatMap((each) => mountsOf(each, volumes)),

@@ -1,5 +1,6 @@
 // The variables, flags and lines of configuration that tell a program where it keeps its data, such as PGDATA.
 import { posix } from "node:path";
+import { memoised } from "../../model/memoised.ts";
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { pathsInFile, pathsInValue } from "./config-files.ts";
@@ -63,11 +64,17 @@ function defaultPgData({ image = "", volumeMounts = [] }: Container): string | u
   return isUsual ? POSTGRES_DEFAULT : undefined;
 }
 
+const parsedFiles = new WeakMap<ConfigEntry, ReturnType<typeof pathsInFile>>();
+
 function settingsIn(files: readonly ConfigEntry[], file: DataSetting["file"]): WrittenSetting[] {
   return files
     .filter(({ key, value }) => !key.endsWith(".sh") && !value.startsWith("#!"))
-    .flatMap(({ value, origin }) =>
-      pathsInFile(value).map((each) => ({ ...each, ...origin, file })),
+    .flatMap((entry) =>
+      memoised(parsedFiles, entry, () => pathsInFile(entry.value)).map((each) => ({
+        ...each,
+        ...entry.origin,
+        file,
+      })),
     )
     .filter((each) => isAboutData(each) || /path|dir|folder|\.root$/i.test(each.name));
 }

@@ -10,7 +10,7 @@ import { changedData, isSameData, type MountedPath, placeAt, type SourcedMount }
 import { type AbandonedPath, severityOf } from "./reasons.ts";
 import { type DataSetting, namesMainFolder } from "./settings.ts";
 import { isJob, type User } from "./sources.ts";
-import { placeText, volumeText } from "./wordings.ts";
+import { mountedVolumeText, placeText } from "./wordings.ts";
 
 /**
  * A mount moves out of another persistent one, which stays. The files there were written with the
@@ -96,7 +96,7 @@ function otherPathChanged(
     object: keyOf(user),
     field: fieldOfSetting(now, setting.now),
     message: `in ${describe(user)}, ${name} no longer leads to the same folder, and what it is for is not known`,
-    cause: `In container ${now.container.name}, it was ${written}, on ${volumeText(was)}. It is now ${setting.now.written}, ${place ? `on ${volumeText(place)}` : "on the container's own disk"}. If the program keeps its data there, it starts without it.`,
+    cause: `In container ${now.container.name}, it was ${written}, on ${mountedVolumeText(was)}. It is now ${setting.now.written}, ${place ? `on ${mountedVolumeText(place)}` : "on the container's own disk"}. If the program keeps its data there, it starts without it.`,
     fix: "check what the program keeps there. If that is data, first move the files, with the workload stopped.",
   };
 }

@@ -16,7 +16,7 @@ import { type AbandonedPath, isSameFolder, namesVolume, type Reason } from "./re
 import type { DataSetting } from "./settings.ts";
 import type { MountSource } from "./sources.ts";
 
-export function volumeText({ mount: { source, volume } }: MountedPath): string {
+export function mountedVolumeText({ mount: { source, volume } }: MountedPath): string {
   if (source.claimId) return `claim ${source.claimId}`;
   if (volume.hostPath) return `the node's ${volume.hostPath.path}`;
   const type = sourceFieldOf(volume) ?? (volume.ephemeral ? "ephemeral" : "emptyDir");
@@ -27,7 +27,7 @@ export function volumeText({ mount: { source, volume } }: MountedPath): string {
 export function placeText(place: MountedPath | undefined): string {
   if (!place) return "the container's own disk";
   const folder = joinPath(place.mount.subPathExpr || place.mount.subPath, place.below).slice(1);
-  return folder ? `the folder ${folder} of ${volumeText(place)}` : volumeText(place);
+  return folder ? `the folder ${folder} of ${mountedVolumeText(place)}` : mountedVolumeText(place);
 }
 
 /** Whether the input has the claim's volume, so that a command can name it. */
@@ -46,7 +46,7 @@ function whereDataStays({ was, isClaimKept }: AbandonedPath, context: CheckConte
   const holder = isVolumeStored(source, context)
     ? `volume ${claim?.spec.volumeName}`
     : "the volume";
-  return `${data} stays on ${holder}, which the deleted ${volumeText(was)} had.`;
+  return `${data} stays on ${holder}, which the deleted ${mountedVolumeText(was)} had.`;
 }
 
 interface Words {
@@ -159,13 +159,13 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
       : `changes from ${valueOf(old)} to ${valueOf(next)}`;
     const origin = next.inConfigMap ? `, which ${describeData(next.inConfigMap.object)} sets,` : "";
     const place = now
-      ? `${now.mount.source.disk === was.mount.source.disk ? "another" : "a"} folder of ${volumeText(now)}`
+      ? `${now.mount.source.disk === was.mount.source.disk ? "another" : "a"} folder of ${mountedVolumeText(now)}`
       : "on the container's own disk";
     return {
       outcome: `looks for its data at ${next.written}, where it is not`,
-      cause: `In container ${container.container.name}, ${next.label}${origin} ${how}. That is now ${place}. The data stays where it was on ${volumeText(was)}.`,
+      cause: `In container ${container.container.name}, ${next.label}${origin} ${how}. That is now ${place}. The data stays where it was on ${mountedVolumeText(was)}.`,
       fix: hasMoved
-        ? `mount ${volumeText(was)} at ${was.mount.path} again, or change ${next.label} to match the mount.`
+        ? `mount ${mountedVolumeText(was)} at ${was.mount.path} again, or change ${next.label} to match the mount.`
         : [
             isSameText
               ? "give the variable its old value."

@@ -4,7 +4,7 @@ import { capacityOf, claimIdOf, reclaimPolicyOf } from "../../model/storage.ts";
 import { type DiskFate, diskFate } from "../disk-fate.ts";
 import { type CheckContext, defineFinding, type Details, type Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
-import { NEEDS_STATE, retain } from "../words.ts";
+import { NEEDS_STATE, retainCommand } from "../words.ts";
 import type { Removal } from "./removals.ts";
 import { isReleased } from "../../rules/binding/fit.ts";
 
@@ -58,7 +58,8 @@ export const dataDeleted = defineFinding({
         : `${describe(claim)} is deleted, ${deletedVolume ? "and" : "and perhaps"} its ${size} of data with it`,
       cause: [`The claim is deleted because ${removal.because}. ${outcome}`, removal.copy],
       fix: [removal.keep.split("\n"), !removal.keepEach && otherWay],
-      forEach: removal.keepEach ?? (deletedVolume && isVolumeStored && retain(deletedVolume)),
+      forEach:
+        removal.keepEach ?? (deletedVolume && isVolumeStored && retainCommand(deletedVolume)),
     };
   },
 });

@@ -3,7 +3,7 @@ import { describe, keyOf } from "../../model/keys.ts";
 import type { Snapshot, SnapshotContent } from "../../model/objects.ts";
 import type { Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
-import { patch } from "../words.ts";
+import { patchCommand } from "../words.ts";
 import { dataDeleted } from "./index.ts";
 import type { Removal } from "./removals.ts";
 
@@ -33,6 +33,6 @@ export function deletedSnapshot({ snapshot, content, removal }: DeletedSnapshot)
       removal.keep.split("\n"),
       content ? "Or first retain its content:" : "Add --cluster or --state to check the policy.",
     ],
-    forEach: content && patch(content, { spec: { deletionPolicy: "Retain" } }),
+    forEach: content && patchCommand(content, { spec: { deletionPolicy: "Retain" } }),
   });
 }

@@ -9,7 +9,7 @@ import { claimsFor, ordinalsOf } from "../../rules/workloads/stateful-set.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { whyTemplatesNotMovable } from "../move-command.ts";
 import { claimOrigin, fieldOf, keysOf, podOrigin } from "../origin.ts";
-import { kubectl, patch, type Prose } from "../words.ts";
+import { kubectl, patchCommand, type Prose } from "../words.ts";
 import { byMove } from "./by-move.ts";
 
 const MAX_COMMANDS = 3;
@@ -36,7 +36,7 @@ function growthCommands(
     for (const claim of claimsFor(set, ordinal)) {
       const storage = String(requestOf(claim));
       if (bytesOf(storage) > (sizes.get(claim.metadata.name) ?? bytesOf(storage)))
-        commands.push(patch(claim, { spec: { resources: { requests: { storage } } } }));
+        commands.push(patchCommand(claim, { spec: { resources: { requests: { storage } } } }));
     }
   }
   return commands.length > MAX_COMMANDS

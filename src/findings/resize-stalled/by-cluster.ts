@@ -14,7 +14,7 @@ import { type ClusterError, type DriverWork, errorOf } from "../evidence/stage-f
 import type { CauseAndFix, CheckContext } from "../finding.ts";
 import { activeUsers } from "../simulated.ts";
 import { waitedMs } from "../stuck.ts";
-import { duration, kubectl, type Prose, retain, sentence } from "../words.ts";
+import { duration, kubectl, type Prose, retainCommand, sentence } from "../words.ts";
 
 /** The resizer reports on the claim, and the kubelet on the pod that mounts it. */
 function resizeErrors(claim: Claim, pod: Pod | undefined, { view }: CheckContext): ClusterError[] {
@@ -36,7 +36,7 @@ function howToAskForLess(claim: Claim, { view, release }: CheckContext): Prose {
   const volume = volumeOf(view, claim);
   return [
     "In this release a request cannot be lowered. Retain the volume, delete the claim, clear the volume's claimRef, and create the claim again with its old size and volumeName:",
-    volume && retain(volume),
+    volume && retainCommand(volume),
   ];
 }
 

@@ -24,7 +24,7 @@ import { type CheckContext, defineFinding, type Details, type Occurrence } from 
 import { fieldOf, podOrigin, workloadOf } from "../origin.ts";
 import { rejected } from "../rejected/index.ts";
 import { isSimulated } from "../simulated.ts";
-import { duration, kubectl, patch, retain } from "../words.ts";
+import { duration, kubectl, patchCommand, retainCommand } from "../words.ts";
 import { heldByKubelet } from "./on-live-node.ts";
 
 const MAX_PODS = 10;
@@ -68,7 +68,7 @@ function heldByPods(claim: Claim, pods: readonly Pod[], context: CheckContext): 
   return {
     ...held,
     fix: [
-      canRetain && ["to keep the data, first retain the volume:", retain(volume)],
+      canRetain && ["to keep the data, first retain the volume:", retainCommand(volume)],
       `${canRetain ? "To" : "to"} finish the deletion, ${owner ? `take the claim out of ${describe(owner)} or ` : ""}delete what uses it${mayBeDeleted ? ", which can lose the data" : ""}:`,
     ],
     forEach: pods.slice(0, MAX_PODS).map((pod) => kubectl("delete", pod)),
@@ -82,7 +82,7 @@ function heldByClaim(volume: Volume): DeletionBlocker {
     cause: `The finalizer ${finalizer.volumeProtection} holds it while it is bound to claim ${claimIdOf(volume)}. It keeps working where it is attached, but cannot be attached again.`,
     fix: [
       "leave it while the claim is needed, and retain its disk:",
-      retain(volume),
+      retainCommand(volume),
       "To finish the deletion, delete the claim, which can lose the data:",
       kubectl("delete", claimKey),
     ],
@@ -123,7 +123,7 @@ function heldByFinalizer(object: KubeObject, { view }: CheckContext): DeletionBl
       quoted(view, object, ...attachments),
     ],
     fix: `make sure that ${isDriverFinalizer ? `the controller of ${driver}` : "that controller"} is running, and read its log. Only if it is gone for good, remove the finalizers, which can leave a disk behind or still attached:`,
-    forEach: patch(object, { metadata: { finalizers: null } }),
+    forEach: patchCommand(object, { metadata: { finalizers: null } }),
   };
 }
 
@@ -219,6 +219,9 @@ export function deletedVolume(pod: Pod, volume: Volume, view: View): Occurrence 
     message: `${describe(pod)} cannot attach ${describe(volume)}`,
     cause:
       "The volume is marked for deletion, so it gets no new attachment. A deletion cannot be undone.",
-    fix: ["retain its disk, then create a new volume and claim for that disk:", retain(volume)],
+    fix: [
+      "retain its disk, then create a new volume and claim for that disk:",
+      retainCommand(volume),
+    ],
   });
 }

@@ -16,7 +16,7 @@ import {
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { moveCommand } from "../move-command.ts";
 import { podOrigin } from "../origin.ts";
-import { patch, type Prose } from "../words.ts";
+import { patchCommand, type Prose } from "../words.ts";
 
 function stateText(usage: VolumeUsage | undefined): string {
   if (!usage) return "is full, or out of inodes";
@@ -70,7 +70,7 @@ function fixFor(
   if (storageClass?.allowVolumeExpansion && !isAssumed(storageClass))
     return [
       `${free}, or grow the claim:`,
-      patch(claim, { spec: { resources: { requests: { storage: size } } } }),
+      patchCommand(claim, { spec: { resources: { requests: { storage: size } } } }),
     ];
   return [
     `${free}. It can grow in place only if its class has allowVolumeExpansion; otherwise copy it to a larger volume:`,

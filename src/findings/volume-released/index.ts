@@ -9,7 +9,7 @@ import { quoted } from "../events.ts";
 import { type CheckContext, defineFinding, type Details } from "../finding.ts";
 import { fieldOf, staysPending } from "../origin.ts";
 import { isSimulated } from "../simulated.ts";
-import { kubectl, patch, reserve, retain } from "../words.ts";
+import { kubectl, patchCommand, reserveCommand, retainCommand } from "../words.ts";
 
 /** To free or delete such a volume would take away the move's rollback, or the only copy. */
 function fixIfMoving(volume: Volume): string | undefined {
@@ -35,9 +35,9 @@ function wantedByClaim(claim: Claim, volume: Volume, { stored }: CheckContext): 
       ? `The volume fits, but its claimRef holds the uid of an earlier claim called ${idOf(claim)}. Kubernetes never binds such a volume again by itself.`
       : `The volume fits, but is still reserved for the deleted claim ${claimIdOf(volume)}, whose data it holds.`,
     fix: fixIfMoving(volume) ?? [
-      mayBeDeleted && [`${lead}first keep its disk from being reclaimed:`, retain(volume)],
+      mayBeDeleted && [`${lead}first keep its disk from being reclaimed:`, retainCommand(volume)],
       `${mayBeDeleted ? "Then " : lead}reserve the volume, with the data on it, for this claim:`,
-      reserve(volume, claim),
+      reserveCommand(volume, claim),
       !isStored && "In its manifest, leave uid and resourceVersion out of claimRef.",
     ],
   };
@@ -83,7 +83,7 @@ export const volumeReleased = defineFinding({
         ],
         fix: fixIfMoving(volume) ?? [
           "to use the data again, create a claim with this volumeName, and free the volume:",
-          patch(volume, { spec: { claimRef: null } }),
+          patchCommand(volume, { spec: { claimRef: null } }),
           "If the data is not needed, delete the volume, and then its disk, which loses the data:",
           kubectl("delete", volume),
         ],

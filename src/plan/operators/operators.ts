@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import {
   changeOf,
-  claimsFor,
+  claimsOfGroup,
   type OperatorChange,
   type ReleasedClaim,
   type UnappliedChange,
@@ -9,10 +9,10 @@ import {
 import type { ClaimGroup } from "../../ecosystem/operators/operator.ts";
 import {
   claimsOf,
-  contextOf,
   groupsOf,
   isFollowed,
-  mountsOf,
+  mountPathsOf,
+  operatorContextOf,
   operatorOf,
   requesterOf,
   whyUnreadable,
@@ -33,7 +33,7 @@ import { hasSpec, isDeleting } from "../../model/metadata.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import { dependentsOf } from "../../rules/workloads/owners.ts";
-import { claimsFor as claimsOfSet, setsMaking } from "../../rules/workloads/stateful-set.ts";
+import { claimsFor, setsMaking } from "../../rules/workloads/stateful-set.ts";
 import { Consumers, detachFromPods, scaleDownPast, type OperatorCluster } from "./pods.ts";
 
 /** Plays the operators: it makes, grows and deletes the claims of their resources in a simulated cluster. */
@@ -145,14 +145,16 @@ export class Operators {
   async #writeStatus(resource: KubeObject | undefined): Promise<void> {
     if (!hasSpec(resource) || !isFollowed(resource)) return;
     const { store } = this.#cluster;
-    const status = operatorOf(resource)?.status?.(resource, contextOf(store, resource));
+    const status = operatorOf(resource)?.status?.(resource, operatorContextOf(store, resource));
     if (status) await store.updateStatus({ ...resource, status });
   }
 
   #onStart(resource: KubeObject): void {
     if (!hasSpec(resource) || !this.#isModelled(resource)) return;
     const { store } = this.#cluster;
-    for (const claim of groupsOf(store, resource).flatMap((group) => claimsFor(resource, group))) {
+    for (const claim of groupsOf(store, resource).flatMap((group) =>
+      claimsOfGroup(resource, group),
+    )) {
       if (!store.get("PersistentVolumeClaim", idOf(claim)))
         this.#wanted.set(idOf(claim), [claim, resource]);
     }
@@ -271,7 +273,7 @@ export class Operators {
   #noteLimits(versions: readonly KubeObject[], what: string): void {
     const { store, assumptions } = this.#cluster;
     for (const resource of versions.filter(hasSpec)) {
-      const [operator, context] = [operatorOf(resource), contextOf(store, resource)];
+      const [operator, context] = [operatorOf(resource), operatorContextOf(store, resource)];
       const isUnsized =
         what !== "is applied" &&
         this.#isModelled(resource) &&
@@ -291,11 +293,11 @@ export class Operators {
     const { store } = this.#cluster;
     const known = new Set([
       ...released.map(({ claim }) => idOf(claim)),
-      ...mountsOf(resource).keys(),
+      ...mountPathsOf(resource).keys(),
     ]);
     const unmatched = dependentsOf(store, keyOf(resource))
       .flatMap((each) =>
-        is("StatefulSet", each) && each.spec.replicas !== 0 ? claimsOfSet(each, 0) : each,
+        is("StatefulSet", each) && each.spec.replicas !== 0 ? claimsFor(each, 0) : each,
       )
       .filter((each) => is("PersistentVolumeClaim", each))
       .filter(
