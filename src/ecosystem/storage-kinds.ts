@@ -6,6 +6,7 @@ import { fieldsAt } from "./resource-fields.ts";
 
 const storageKinds =
   /(Volume|Disk|File[sS]ystem|(Block|Disk|Storage)Pool|StorageCluster|CephObjectStore)$/;
+// Source: kube-object-storage/lib-bucket-provisioner@5164e37 pkg/provisioner/controller.go (ObjectBucketClaim)
 const snapshotOrDiskOwners = /(Snapshot(Content)?|VolumeGroup|CephCluster|BucketClaim)$/;
 const namespaceOwners: ReadonlySet<string> = new Set([
   // Source: openshift/openshift-apiserver@22fc063 pkg/project/apiserver/registry/project/proxy/proxy.go (Delete)
@@ -36,17 +37,21 @@ export function ownsStorageElsewhere(object: TypeMeta): boolean {
   return (
     snapshotOrDiskOwners.test(kind) ||
     namespaceOwners.has(`${kind}.${groupOf(apiVersion)}`) ||
-    // A Terraform resource of Flux's Tofu Controller.
+    // Source: flux-iac/tofu-controller@4cb9876f controllers/tf_controller_{finalizer,plan}.go
     valueAt(object, ["spec", "destroyResourcesOnDeletion"]) === true
   );
 }
 
 /** The field by which a resource asks its controller to delete what others made: a cleanup policy's kinds, or Terraform's `destroy`. */
 export function deletingField(object: RawObject): string | undefined {
+  // Source: flux-iac/tofu-controller@4cb9876f api/v1alpha2/terraform_types.go
   if (valueAt(object, ["spec", "destroy"]) === true) return "spec.destroy";
   if (!object.kind.endsWith("CleanupPolicy") && !object.kind.endsWith("DeletingPolicy"))
     return undefined;
-  return fieldsAt(object, /^spec\.match.*\.(kinds|resources)\[\d+\]$/).find(({ value }) =>
+  // Source: kyverno/kyverno@111e07bbec config/crds/{kyverno/*cleanuppolicies,policies.kyverno.io/*deletingpolicies}.yaml
+  const matched =
+    /^spec\.(match\..*\.kinds|matchConstraints\.resourceRules\[\d+\]\.resources)\[\d+\]$/;
+  return fieldsAt(object, matched).find(({ value }) =>
     /(^|\/)(\*|(persistentvolume(claim)?|namespace|statefulset|volumesnapshot)s?)$/i.test(
       String(value),
     ),
@@ -55,6 +60,7 @@ export function deletingField(object: RawObject): string | undefined {
 
 /** Whether a part of a product, such as Quay's `clairpostgres`, is named for a database or a store. */
 export function isStatefulPart(name: string): boolean {
+  // Source: quay/quay-operator@328d8864 apis/quay/v1/quayregistry_types.go
   return databases.test(name) || /(postgres(ql)?|database|\bdb|objectstorage|minio)$/i.test(name);
 }
 

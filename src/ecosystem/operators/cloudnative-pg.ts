@@ -28,7 +28,7 @@ export const cloudNativePg = defineOperator({
   name: "CloudNativePG",
   resource: { group: "postgresql.cnpg.io", kind: "Cluster", versions: ["v1"] },
   source:
-    "cloudnative-pg/cloudnative-pg@a95a534db pkg/reconciler/persistentvolumeclaim/{build,calculator,existing}.go internal/controller/{cluster_scale,replicas}.go internal/webhook/v1/cluster_webhook.go",
+    "cloudnative-pg/cloudnative-pg@a95a534db pkg/reconciler/persistentvolumeclaim/{build,calculator,existing}.go internal/controller/{cluster_scale,replicas}.go internal/webhook/v1/cluster_webhook.go pkg/postgres/{configuration,environment}.go",
   fields: {
     spec: {
       instances: "count",

@@ -67,7 +67,7 @@ export const elasticsearch = defineOperator({
   name,
   resource: { group: "elasticsearch.k8s.elastic.co", kind: "Elasticsearch", versions: ["v1"] },
   source:
-    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/elasticsearch/{driver/stateful/{pvc_gc,pvc_owner,downscale},settings/merged_config,validation/volume_validation,volume/defaults}.go",
+    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/elasticsearch/{driver/stateful/{pvc_gc,pvc_owner,downscale},settings/merged_config,validation/volume_validation,volume/{defaults,names}}.go pkg/apis/elasticsearch/v1/{elasticsearch_types,fields}.go",
   fields: { spec: { volumeClaimDeletePolicy: "text", nodeSets: [{ name: "text", ...pods }] } },
   dataFolder: () => ({
     path: "/usr/share/elasticsearch/data",
@@ -125,13 +125,15 @@ export const logstash = defineOperator({
   name,
   resource: { group: "logstash.k8s.elastic.co", kind: "Logstash", versions: ["v1alpha1"] },
   source:
-    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/logstash/{sset/sset,validation/validations,volume/{volumes,defaults}}.go",
+    "elastic/cloud-on-k8s@7b93383d8 pkg/controller/logstash/{sset/sset,validation/validations,volume/{volumes,defaults,names}}.go pkg/apis/logstash/v1alpha1/logstash_types.go",
   fields: { spec: pods },
   dataFolder: () => ({
     path: "/usr/share/logstash/data",
     container: "logstash",
     volume: "logstash-data",
-    settings: /\bpath\.(data|queue|dead_letter_queue)\b/,
+    // The image also takes each as a variable, such as PATH_DATA.
+    // Source: elastic/logstash@5e5356567f logstash-core/lib/logstash/environment.rb Env2Yaml.java
+    settings: /\bpath[._](data|queue|dead_letter_queue)\b/i,
   }),
   claims: ({ metadata, spec = {} }) =>
     claimsOf(`${metadata.name}-ls`, "spec", spec.count ?? 0, [

@@ -8,7 +8,7 @@ export const grafana = defineOperator({
   name: "the Grafana operator",
   resource: { group: "grafana.integreatly.org", kind: "Grafana", versions: ["v1beta1"] },
   source:
-    "grafana/grafana-operator@60d3ebd2 controllers/reconcilers/grafana/{pvc,deployment}_reconciler.go controllers/resources/resources.go",
+    "grafana/grafana-operator@60d3ebd2 controllers/reconcilers/grafana/{pvc,deployment}_reconciler.go controllers/resources/resources.go controllers/config/{grafana_ini,operator_constants}.go",
   fields: {
     spec: {
       external: {},
@@ -20,7 +20,10 @@ export const grafana = defineOperator({
     path: "/var/lib/grafana",
     container: "grafana",
     volume: "grafana-data",
-    settings: /\b(GF_)?(paths[._]data|database[._](path|type|url))\b/i,
+    // The operator overwrites `paths.data` in `spec.config`.
+    // Source: grafana/grafana@0775453 packaging/docker/run.sh, @04256a0 pkg/services/sqlstore/database_config.go
+    settings:
+      /\b(GF_)?((?<!config\.)paths[._]data|database[._](path|type|url|connection_string))\b/i,
   }),
   claims: ({ metadata, spec: { external, persistentVolumeClaim: claim } = {} }) =>
     claim && !external

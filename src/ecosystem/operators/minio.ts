@@ -7,7 +7,7 @@ export const minio = defineOperator({
   name: "the MinIO operator",
   resource: { group: "minio.min.io", kind: "Tenant", versions: ["v2"] },
   source:
-    "minio/operator@0ee2c254 pkg/resources/statefulsets/minio-statefulset.go pkg/controller/{main-controller,pvc,decomission}.go pkg/apis/minio.min.io/v2/types.go",
+    "minio/operator@0ee2c254 pkg/resources/statefulsets/minio-statefulset.go pkg/controller/{main-controller,pvc,decomission}.go pkg/apis/minio.min.io/v2/{types,constants,names,helper}.go pkg/configuration/tenant_configuration.go",
   fields: {
     spec: {
       pools: [
@@ -27,7 +27,9 @@ export const minio = defineOperator({
   dataFolder: ({ spec }) => ({
     path: spec?.mountPath || "/export",
     container: "minio",
-    settings: /\bMINIO_VOLUMES\b/,
+    // The operator sets it unless `spec.env` does, so the server never reads MINIO_VOLUMES.
+    // Source: minio/minio@7aac2a2c5 cmd/server-main.go (serverCmdArgs)
+    settings: /\bMINIO_ARGS\b/,
   }),
   claims: ({ metadata: { name }, spec: { pools = [], subPath = "" } = {} }) =>
     pools.flatMap(({ name: own, servers = 0, volumesPerServer = 0, volumeClaimTemplate }, at) => {

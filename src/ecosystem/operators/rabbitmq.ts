@@ -34,6 +34,7 @@ export const rabbitMq = defineOperator({
     path: "/var/lib/rabbitmq/mnesia",
     container: "rabbitmq",
     volume: "persistence",
+    // Source: rabbitmq/rabbitmq-server@5b09e556da deps/rabbit_common/src/rabbit_env.erl
     settings: /(MNESIA_(BASE|DIR)|(QUORUM|STREAM)_DIR|NODENAME)\b/,
   }),
   claims({ metadata: { name }, spec = {} }, { next }) {

@@ -141,7 +141,7 @@ export const strimziNodePool: Operator<typeof poolFields> = defineOperator({
   name,
   resource: { group, kind: "KafkaNodePool", versions },
   source:
-    "strimzi/strimzi-kafka-operator@8541da1e33 PersistentVolumeClaimUtils.java StorageDiff.java KafkaPool.java NodeIdAssignor.java PvcReconciler.java KafkaClusterCreator.java",
+    "strimzi/strimzi-kafka-operator@8541da1e33 PersistentVolumeClaimUtils.java StorageDiff.java KafkaPool.java NodeIdAssignor.java PvcReconciler.java KafkaClusterCreator.java KafkaClusterSpec.java AbstractConfiguration.java TemplateUtils.java",
   fields: poolFields,
   annotations: [NEXT_IDS, REMOVE_IDS],
   // The pools of one cluster share its node ids.

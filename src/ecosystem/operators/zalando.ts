@@ -13,7 +13,7 @@ import {
 
 const name = "Zalando's Postgres operator";
 const source =
-  "zalando/postgres-operator@a7aaad0a pkg/cluster/{k8sres,resources,volumes}.go pkg/controller/postgresql.go pkg/util/config/config.go";
+  "zalando/postgres-operator@a7aaad0a pkg/cluster/{k8sres,resources,volumes}.go pkg/controller/postgresql.go pkg/util/config/config.go pkg/util/constants/{kubernetes,postgresql}.go";
 
 const limits = {
   min_instances: "integer",
@@ -96,7 +96,9 @@ export const zalando = defineOperator({
   dataFolder: () => ({
     path: "/home/postgres/pgdata",
     container: "postgres",
-    settings: /\b(PGROOT|PGDATA|data_directory)\b/,
+    // The operator keeps its own PGROOT, whatever `spec.env` says.
+    // Source: zalando/spilo@7cb50bd postgres-appliance/scripts/configure_spilo.py
+    settings: /\b(PGDATA|data_directory)\b/,
   }),
   claims(resource, context) {
     const { metadata, spec: { volume = {} } = {} } = resource;

@@ -450,6 +450,9 @@ describe("an operator's data folder", () => {
       },
     ],
   });
+  const logstash = resource("logstash.k8s.elastic.co/v1alpha1", "Logstash", { count: 1 });
+  const variable = (name) => [{ name, value: "/a" }];
+  const podWith = (name, key) => ({ spec: { containers: [{ name, env: variable(key) }] } });
   const ES = "/usr/share/elasticsearch/data";
   const scratch = [{ name: "x", emptyDir: {} }];
   const at = (mountPath, name = "x") => [{ name, mountPath }];
@@ -497,7 +500,24 @@ describe("an operator's data folder", () => {
       },
       1,
     ],
-    ["Grafana's paths", grafana, { config: { paths: { data: "/a" } } }, 1],
+    ["Zalando's PGDATA", zalando, { env: variable("PGDATA") }, 1],
+    ["PGROOT, which Zalando's operator ignores", zalando, { env: variable("PGROOT") }, 0],
+    [
+      "paths.data, which Grafana's operator overwrites",
+      grafana,
+      { config: { paths: { data: "/a" } } },
+      0,
+    ],
+    [
+      "Grafana's variable",
+      grafana,
+      { deployment: { spec: { template: podWith("grafana", "GF_PATHS_DATA") } } },
+      1,
+    ],
+    ["Grafana's database", grafana, { config: { database: { connection_string: "file:/a" } } }, 1],
+    ["Logstash's variable", logstash, { podTemplate: podWith("logstash", "PATH_QUEUE") }, 1],
+    ["MinIO's drives", minio, { env: variable("MINIO_ARGS") }, 1],
+    ["MINIO_VOLUMES, which the operator overrides", minio, { env: variable("MINIO_VOLUMES") }, 0],
     [
       "a mount in a drive of MinIO",
       minio,
@@ -550,6 +570,10 @@ describe("an unknown resource with no storage field", () => {
   const quay = (...components) => [custom({ components }, "QuayRegistry", "quay.redhat.com")];
   const off = (kind) => ({ kind, managed: false });
   const terraform = (spec) => [custom(spec, "Terraform", "infra.contrib.fluxcd.io")];
+  const rules = (resource) => [{ resources: [resource] }];
+  const deleting = (matchConstraints) => [
+    custom({ matchConstraints }, "DeletingPolicy", "policies.kyverno.io"),
+  ];
   const cleanup = (kind) => [
     custom({ match: { any: [{ resources: { kinds: [kind] } }] } }, "CleanupPolicy", "kyverno.io"),
   ];
@@ -567,6 +591,21 @@ describe("an unknown resource with no storage field", () => {
     ["is told to destroy", terraform({}), terraform({ destroy: true }), 1],
     ["starts to clean up claims", [], cleanup("PersistentVolumeClaim"), 1],
     ["goes on cleaning them up", cleanup("Namespace"), cleanup("Namespace"), 0],
+    [
+      "starts to delete claims",
+      [],
+      deleting({ resourceRules: rules("persistentvolumeclaims") }),
+      1,
+    ],
+    [
+      "excludes claims",
+      [],
+      deleting({
+        resourceRules: rules("pods"),
+        excludeResourceRules: rules("persistentvolumeclaims"),
+      }),
+      0,
+    ],
     ["cleans up pods", [], cleanup("Pod"), 0],
     ["holds a bucket", [custom({}, "ObjectBucketClaim", "objectbucket.io")], [], 1],
   ])("%s", async (_name, previous, apply, count) => {
