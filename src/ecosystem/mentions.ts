@@ -10,8 +10,9 @@ export function mentionsStorage(text: string): boolean {
 const appText =
   /(kustomize|helm|source|extensions)\.(toolkit\.)?fluxcd\.io\/v|argoproj\.io\/v|\brepoURL\b|\bsourceRef\b/;
 
+/** Flux's or Argo CD's, or the releases of a helmfile. */
 export function mentionsApps(text: string): boolean {
-  return appText.test(text);
+  return appText.test(text) || (/^releases:/m.test(text) && /\bchart:/.test(text));
 }
 
 /** Deleting either deletes all that it holds. */

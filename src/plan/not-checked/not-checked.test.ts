@@ -330,6 +330,20 @@ describe("the input", () => {
     expect(await isTouched(["a", "b"], ["b"])).toBe(true);
   });
 
+  test("a helmfile matters if it changes, since its charts are not rendered", async () => {
+    const isTouched = async (...sides) => {
+      const [previous, paths] = sides.map((names) => {
+        const releases = names.map((name) => `- {name: ${name}, chart: x/${name}}\n`).join("");
+        const files = { "helmfile.yaml": `releases:\n${releases}` };
+        return [folderWith({ "a.json": JSON.stringify(claim("a")), ...files })];
+      });
+      const { input } = await readFiles({ paths, previous, state: [] });
+      return input.unread.some((each) => each.isTouched);
+    };
+    expect(await isTouched(["db", "web"], ["db", "web"])).toBe(false);
+    expect(await isTouched(["db", "web"], ["web"])).toBe(true);
+  });
+
   test("a file that mentions storage and gives no object matters if it changes", async () => {
     const coverage = async (before, after, ignore) => {
       const [previous, paths] = [before, after].map((text) => [
