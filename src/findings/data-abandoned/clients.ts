@@ -9,7 +9,7 @@ import { podSpecOf, templateOf } from "../../rules/workloads/template.ts";
 import type { Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
 import { dataAbandoned } from "./index.ts";
-import { type ConfigMapData, configMapsOf } from "./config-maps.ts";
+import { type DataValues, dataObjectsOf } from "./data-objects.ts";
 import type { Version } from "./replicas.ts";
 import type { User } from "./sources.ts";
 import type { Before, ChangeManifests } from "./users.ts";
@@ -41,8 +41,8 @@ function hostsInContainers(user: User): string[] {
   return hostsIn(texts);
 }
 
-function hostsInConfigMaps(user: User, dataOf: ConfigMapData): string[] {
-  const lines = configMapsOf(user)
+function hostsInDataObjects(user: User, dataOf: DataValues): string[] {
+  const lines = dataObjectsOf(user)
     .flatMap((key) => Object.entries(dataOf(key) ?? {}))
     .flatMap(([key, text]) =>
       String(text)
@@ -124,11 +124,11 @@ export function lostServers(
     .filter((each) => leftBy(each).length > 0)
     .map((server) => ({ server, names: namesOf(server, services) }));
   if (servers.length === 0) return [];
-  return clients.flatMap(([old, { user: client, written, configMaps }]) => {
+  return clients.flatMap(([old, { user: client, written, dataValues }]) => {
     if (!old.written || !written) return [];
     const [listed, nowListed] = [
-      hostsInConfigMaps(old.written, old.configMaps),
-      hostsInConfigMaps(written, configMaps),
+      hostsInDataObjects(old.written, old.dataValues),
+      hostsInDataObjects(written, dataValues),
     ];
     // A proxy or a dashboard lists many hosts in its files, and loses nothing when one only goes.
     const known = new Set(listed);

@@ -66,7 +66,7 @@ function detailsOf(
   const at =
     candidates.length > 1
       ? fieldOf(oldUser)
-      : (path.setting?.now.inConfigMap ??
+      : (path.setting?.now.inDataObject ??
         fieldOf(user, reason === "new-claim" ? undefined : field));
   const claims = [was, now].flatMap((place) => place?.mount.source.claimId ?? []);
   const inline = [was, now].find((place) => place && !place.mount.source.claimId);

@@ -5,7 +5,7 @@ import type { Release } from "../../model/release/release.ts";
 import { mountsOf, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { eachOrdinal, ordinalsOf, volumesFor } from "../../rules/workloads/stateful-set.ts";
 import { podSpecField, podSpecOf, templateOf } from "../../rules/workloads/template.ts";
-import { type ConfigMapData, type EntriesOf, filesOf, variablesOf } from "./config-maps.ts";
+import { type DataValues, type EntriesOf, filesOf, variablesOf } from "./data-objects.ts";
 import type { ContainerPaths } from "./containers.ts";
 import { dataSettingsOf } from "./settings.ts";
 import type { SourceOf, User } from "./sources.ts";
@@ -16,7 +16,7 @@ export interface Version {
   /** The user with its containers' environments and commands, if the input has them. */
   readonly written: User | undefined;
   readonly sourceOf: SourceOf;
-  readonly configMaps: ConfigMapData;
+  readonly dataValues: DataValues;
   /** It gives every replica the same entries, so that each file is parsed once. */
   readonly entriesOf: EntriesOf;
   /** It stands for these containers alone, which leave or join a user that stays. */

@@ -4,7 +4,7 @@ import { memoised } from "../../model/memoised.ts";
 import type { Container } from "../../model/objects.ts";
 import { expanderOf, joinPath, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { pathsInFile, pathsInValue } from "./config-files.ts";
-import type { ConfigEntry, SettingOrigin, Variable } from "./config-maps.ts";
+import type { DataEntry, SettingOrigin, Variable } from "./data-objects.ts";
 
 /** The image's default has no origin. */
 export interface DataSetting extends SettingOrigin {
@@ -64,9 +64,9 @@ function defaultPgData({ image = "", volumeMounts = [] }: Container): string | u
   return isUsual ? POSTGRES_DEFAULT : undefined;
 }
 
-const parsedFiles = new WeakMap<ConfigEntry, ReturnType<typeof pathsInFile>>();
+const parsedFiles = new WeakMap<DataEntry, ReturnType<typeof pathsInFile>>();
 
-function settingsIn(files: readonly ConfigEntry[], file: DataSetting["file"]): WrittenSetting[] {
+function settingsIn(files: readonly DataEntry[], file: DataSetting["file"]): WrittenSetting[] {
   return files
     .filter(({ key, value }) => !key.endsWith(".sh") && !value.startsWith("#!"))
     .flatMap((entry) =>
@@ -121,15 +121,15 @@ function settingsInCommand(list: unknown, field: string): WrittenSetting[] {
 export function dataSettingsOf(
   container: Container,
   env: Variable[],
-  files: Readonly<Record<"own" | "init", readonly ConfigEntry[]>>,
+  files: Readonly<Record<"own" | "init", readonly DataEntry[]>>,
   podFields: PodFields,
 ): ContainerSettings {
   const { command, args, workingDir } = container;
   const variables = new Map(env.map((each) => [each.name, each]));
   const pgData = variables.has("PGDATA") ? undefined : defaultPgData(container);
   const written: WrittenSetting[] = [
-    ...[...variables.values()].flatMap(({ name, value, field, inConfigMap, secretKey }) => {
-      const origin = { field, inConfigMap, secretKey };
+    ...[...variables.values()].flatMap(({ name, value, field, inDataObject, secretKey }) => {
+      const origin = { field, inDataObject, secretKey };
       const whole = settingsFrom(name, value, origin);
       // A variable such as JAVA_OPTS holds flags.
       return whole.length > 0 ? whole : assignmentsIn(String(value), origin);

@@ -4,7 +4,7 @@ import { describe, keyOf } from "../../model/keys.ts";
 import type { Claim, KubeObject } from "../../model/objects.ts";
 import { listed } from "../../model/text.ts";
 import type { NotChecked } from "../not-checked/index.ts";
-import type { SettingOrigin } from "./config-maps.ts";
+import type { SettingOrigin } from "./data-objects.ts";
 import { type ContainerPaths, imageName } from "./containers.ts";
 import { changedData, isSameData, type MountedPath, placeAt, type SourcedMount } from "./paths.ts";
 import { type AbandonedPath, severityOf } from "./reasons.ts";

@@ -10,7 +10,7 @@ import { containersOf } from "../../model/storage.ts";
 import { getByKey, type View } from "../../model/view.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
-import { type ConfigMapData, configMapsOf } from "./config-maps.ts";
+import { type DataValues, dataObjectsOf } from "./data-objects.ts";
 import type { User } from "./sources.ts";
 
 /** The cluster as it was before the change. */
@@ -25,8 +25,8 @@ export interface ChangeManifests {
   readonly applied: ReadonlyMap<Key, KubeObject>;
   readonly previousServices: readonly RawObject[];
   readonly updatedServices: readonly (readonly [old: RawObject, now: RawObject])[];
-  readonly configMaps: Readonly<Record<"before" | "after", ConfigMapData>>;
-  readonly changedConfigMaps: ReadonlySet<Key>;
+  readonly dataValues: Readonly<Record<"before" | "after", DataValues>>;
+  readonly changedDataObjects: ReadonlySet<Key>;
   /** The custom resources that the change adds, as written. */
   readonly addedResources: readonly RawObject[];
   /** What the manifests drop, and the deployer leaves in the cluster. */
@@ -113,7 +113,7 @@ export function stoppedWorkloads(changed: AffectedUsers["changed"]): User[] {
 export function affectedUsers(
   start: Before,
   view: View,
-  { previous, applied, changedConfigMaps, unlisted, refused }: ChangeManifests,
+  { previous, applied, changedDataObjects, unlisted, refused }: ChangeManifests,
   isClaimRecreated: boolean,
 ): AffectedUsers {
   const keys = new Set(
@@ -126,13 +126,13 @@ export function affectedUsers(
     const isSame = last === manifest || isDeepStrictEqual(settingsOf(last), settingsOf(manifest));
     if (!isSame || hasSubPathExpr(user)) keys.add(key);
   }
-  const readsChangedConfigMap = (user: User): boolean =>
-    configMapsOf((applied.get(keyOf(user)) ?? user) as User).some((key) =>
-      changedConfigMaps.has(key),
+  const readsChangedDataObject = (user: User): boolean =>
+    dataObjectsOf((applied.get(keyOf(user)) ?? user) as User).some((key) =>
+      changedDataObjects.has(key),
     );
-  for (const kind of isClaimRecreated || changedConfigMaps.size > 0 ? userKinds : [])
+  for (const kind of isClaimRecreated || changedDataObjects.size > 0 ? userKinds : [])
     for (const user of view.list(kind))
-      if (isClaimRecreated || readsChangedConfigMap(user)) keys.add(keyOf(user));
+      if (isClaimRecreated || readsChangedDataObject(user)) keys.add(keyOf(user));
   for (const key of unlisted) if (previous.has(key)) keys.add(key);
   for (const key of refused) {
     if (isDeepStrictEqual(previous.get(key), applied.get(key))) keys.delete(key);

@@ -147,8 +147,8 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
   }),
   setting({ was, now, setting, container }) {
     const { was: old, now: next } = setting as NonNullable<AbandonedPath["setting"]>;
-    const valueOf = ({ written, field, inConfigMap }: DataSetting): string =>
-      (field ?? inConfigMap) ? written : `the image's default, ${written}`;
+    const valueOf = ({ written, field, inDataObject }: DataSetting): string =>
+      (field ?? inDataObject) ? written : `the image's default, ${written}`;
     const isSameText = old.written === next.written;
     const hasMoved = isSameText && old.path === next.path;
     const still = `is still ${valueOf(old)}, but ${hasMoved ? "the volume is mounted elsewhere" : "a variable in it has a new value"}`;
@@ -157,7 +157,9 @@ export const wordings: Readonly<Record<Reason, Wording>> = {
         ? "has a new value"
         : still
       : `changes from ${valueOf(old)} to ${valueOf(next)}`;
-    const origin = next.inConfigMap ? `, which ${describeData(next.inConfigMap.object)} sets,` : "";
+    const origin = next.inDataObject
+      ? `, which ${describeData(next.inDataObject.object)} sets,`
+      : "";
     const place = now
       ? `${now.mount.source.disk === was.mount.source.disk ? "another" : "a"} folder of ${mountedVolumeText(now)}`
       : "on the container's own disk";

@@ -40,15 +40,15 @@ export function dataLeftBehind(
   const { apply, byKey } = objects;
   // A ConfigMap or a Secret that only one side shows is taken to be unchanged.
   const dataOf = (object: RawObject | undefined): Fields | undefined => object && valuesIn(object);
-  const configMaps = {
+  const dataValues = {
     before: (key: Key) => dataOf(earlierVersion(key, objects) ?? byKey.apply.get(key)),
     after: (key: Key) => dataOf(byKey.apply.get(key) ?? earlierVersion(key, objects)),
   };
   const updated = objects.previous || cluster.hasState ? apply : [];
-  const changedConfigMaps = updated
+  const changedDataObjects = updated
     .filter(isDataObject)
     .map(keyOf)
-    .filter((key) => !isDeepStrictEqual(configMaps.before(key), configMaps.after(key)));
+    .filter((key) => !isDeepStrictEqual(dataValues.before(key), dataValues.after(key)));
   const updatedServices = updated.filter(isService).flatMap((now) => {
     const old = earlierVersion(keyOf(now), objects);
     return old ? [[old, now] as const] : [];
@@ -58,8 +58,8 @@ export function dataLeftBehind(
     applied: podOwners(byKey.apply),
     previousServices: (objects.previous ?? []).filter(isService),
     updatedServices,
-    configMaps,
-    changedConfigMaps: new Set(changedConfigMaps),
+    dataValues,
+    changedDataObjects: new Set(changedDataObjects),
     addedResources: apply.filter(
       (each) =>
         kindOf(each) === "Other" &&

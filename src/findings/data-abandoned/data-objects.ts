@@ -11,10 +11,10 @@ import type { FieldRef } from "../finding.ts";
 import type { User } from "./sources.ts";
 
 /** The plain values of a ConfigMap or a Secret on one side of the change, if the input shows it. */
-export type ConfigMapData = (key: Key) => Fields | undefined;
+export type DataValues = (key: Key) => Fields | undefined;
 
 /** One key of a ConfigMap or a Secret. */
-export interface ConfigEntry {
+export interface DataEntry {
   readonly key: string;
   readonly value: string;
   readonly origin: SettingOrigin;
@@ -23,12 +23,12 @@ export interface ConfigEntry {
 type Reference = readonly [kind: DataKind, fields: unknown];
 
 /** The entries of the object that a reference names. */
-export type EntriesOf = (reference: Reference) => ConfigEntry[];
+export type EntriesOf = (reference: Reference) => DataEntry[];
 
 /** Where a container has a value: in a field of its own, or in a ConfigMap or a Secret. */
 export interface SettingOrigin {
   readonly field?: string;
-  readonly inConfigMap?: FieldRef;
+  readonly inDataObject?: FieldRef;
   /** The key of a Secret. No part of its value may be shown. */
   readonly secretKey?: string;
 }
@@ -55,7 +55,7 @@ function referencesIn(volume: PodVolume): Reference[] {
 }
 
 /** The ConfigMaps and Secrets that a user mounts, or takes variables from. */
-export function configMapsOf(user: User): Key[] {
+export function dataObjectsOf(user: User): Key[] {
   const spec = podSpecOf(user);
   const references = containersOf({ spec }).flatMap(({ env, envFrom }) => [
     ...mapsIn(envFrom).map((each) => referenceIn(each, "Ref")),
@@ -66,16 +66,16 @@ export function configMapsOf(user: User): Key[] {
   );
 }
 
-export function configEntries(user: User, dataOf: ConfigMapData): EntriesOf {
-  const entries = new Map<Key, ConfigEntry[]>();
+export function dataEntriesOf(user: User, dataOf: DataValues): EntriesOf {
+  const entries = new Map<Key, DataEntry[]>();
   return (reference) => {
     const object = keyOfReference(user, reference);
     if (!object) return [];
     return memoised(entries, object, () =>
       Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) => {
-        const inConfigMap = { object, field: `data[${key}]` };
+        const inDataObject = { object, field: `data[${key}]` };
         const secretKey = reference[0] === "Secret" ? key : undefined;
-        return typeof value === "string" ? { key, value, origin: { inConfigMap, secretKey } } : [];
+        return typeof value === "string" ? { key, value, origin: { inDataObject, secretKey } } : [];
       }),
     );
   };
@@ -100,11 +100,11 @@ export function variablesOf({ env, envFrom }: Container, entriesOf: EntriesOf): 
 }
 
 /** The entries that some mounts show as files. */
-export function filesOf(mounts: readonly PathMount[], entriesOf: EntriesOf): ConfigEntry[] {
+export function filesOf(mounts: readonly PathMount[], entriesOf: EntriesOf): DataEntry[] {
   return mounts.flatMap((mount) => filesAt(mount, entriesOf));
 }
 
-function filesAt({ volume, subPath }: PathMount, entriesOf: EntriesOf): ConfigEntry[] {
+function filesAt({ volume, subPath }: PathMount, entriesOf: EntriesOf): DataEntry[] {
   return referencesIn(volume).flatMap((reference) => {
     const items = mapsIn(valueAt(reference[1], ["items"]));
     return entriesOf(reference).filter(({ key }) => {
