@@ -1,6 +1,7 @@
 // The files that a change touches, and which of them no app reads.
 import { mayHoldManifests, whyPassedOver } from "../../model/passed-over.ts";
 import type { Checkout, FileTree } from "../../model/renderer.ts";
+import { mentionsApps, mentionsStorage } from "../mentions.ts";
 import { appsOf, type FollowedRoot } from "./follow.ts";
 import {
   dirname,
@@ -21,8 +22,11 @@ export interface ChangedFiles {
 async function mayBeDeployed(tree: FileTree, file: string): Promise<boolean> {
   if (isHidden(file) || !/\.(ya?ml|json|tpl|jsonnet|libsonnet)$/.test(file)) {
     const text = (await tree.text(file)).value ?? "";
-    // Most hidden YAML is some tool's settings.
-    return whyPassedOver(file, text) !== undefined && (!isHidden(file) || looksLikeManifest(text));
+    if (whyPassedOver(file, text) === undefined) return false;
+    // Many templates, and most hidden YAML, are some other tool's settings.
+    return (
+      looksLikeManifest(text) || (!isHidden(file) && (mentionsStorage(text) || mentionsApps(text)))
+    );
   }
   return (
     /values/.test(file) ||
@@ -42,7 +46,9 @@ export async function changedFiles(
   const unread: string[] = [];
   for (const file of all) {
     if (!mayHoldManifests(file) || upFrom(file).some((path) => read.has(path))) continue;
-    if (await mayBeDeployed(head.kindOf(file) ? head : (base ?? head), file)) unread.push(file);
+    // The change may take the last object out of it.
+    if ((await mayBeDeployed(head, file)) || (base && (await mayBeDeployed(base, file))))
+      unread.push(file);
   }
   return { all, unread };
 }

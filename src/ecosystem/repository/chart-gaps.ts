@@ -5,6 +5,8 @@ import type { Gap } from "./app.ts";
 import { mapDocuments, withoutHarmlessValues } from "./fields.ts";
 import { filesInTree, relativeTo } from "./paths.ts";
 
+export const PREVIEW_UPGRADE = "preview the upgrade against the cluster, with helm stowage upgrade";
+
 /** A render is an install, with no cluster to look anything up in. */
 export function asksCluster(template: string): boolean {
   return /\{\{[^{}]*(\blookup\s|\.Release\.Is(Install|Upgrade))/.test(template);
@@ -30,7 +32,7 @@ export async function claimsAskingCluster(
       kind: "refused",
       part: `the claim in ${file}`,
       reason: "it depends on what is installed, which Helm is not told",
-      fix: "preview the upgrade against the cluster, with helm stowage upgrade",
+      fix: PREVIEW_UPGRADE,
       location: { file: tree.nameOf(file), line: 1 },
       hash: tree.hash(file),
     });

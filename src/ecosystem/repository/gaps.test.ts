@@ -70,6 +70,15 @@ describe("a Flux source", () => {
   test.each([
     ["checks out less", git(), git({ sparseCheckout: ["shop/db"] }), ["data-deleted logs"]],
     ["checks out all that is used", git(), git({ sparseCheckout: ["shop"] }), NONE],
+    ["checks out by a prefix", git(), git({ sparseCheckout: ["./shop/db", "shop/log"] }), NONE],
+    [
+      "checks out less, with an empty ignore",
+      ...[{}, { sparseCheckout: ["shop/db"] }].map((spec) => ({
+        ...git({ ignore: "", ...spec }),
+        "shop/kustomization.yaml": "resources: [logs.yaml, db/data.yaml]",
+      })),
+      SHOP,
+    ],
     ["leaves out the whole folder", git(), git({ ignore: "/shop" }), SHOP],
     ["includes another version", including("shop/db", "v1"), including("shop/db", "v2"), SHOP],
     ["includes it elsewhere", including("blog", "v1"), including("blog", "v2"), NONE],
@@ -192,6 +201,18 @@ describe("Argo CD", () => {
       shop({ targetRevision: "1.x" }),
       { "shop/logs.yaml": null },
       ["not-checked logs.yaml"],
+    ],
+    [
+      "a file that is left out, on a branch named like a range",
+      shop({ targetRevision: "release-1.x" }),
+      { "shop/db/data.yaml": null },
+      NONE,
+    ],
+    [
+      "a new file beside a manifest that is switched off",
+      { ...shop({ path: "db" }), "db/a.yaml": "# moved\n" },
+      { "db/b.yaml": "" },
+      NONE,
     ],
     ["a Git generator's branch", onBranch("main"), onBranch("next"), SET],
     ["a cluster's label", onClusters, cluster("dev", "a"), SET],

@@ -1,5 +1,9 @@
 // The edits to a chart's templates of claims that its render does not show.
-import { asksCluster, writesClaim } from "../../../ecosystem/repository/chart-gaps.ts";
+import {
+  asksCluster,
+  PREVIEW_UPGRADE,
+  writesClaim,
+} from "../../../ecosystem/repository/chart-gaps.ts";
 import { basename, relativeTo } from "../../../ecosystem/repository/paths.ts";
 import { childOf } from "../../../io/render/tree.ts";
 import { fileKey } from "../../../model/keys.ts";
@@ -21,11 +25,7 @@ function doubtAbout(
   texts: readonly string[],
   isSwitchedOff: boolean,
 ): [why: string, fix: string] | undefined {
-  if (texts.some(asksCluster))
-    return [
-      "depends on what is installed",
-      "preview the upgrade against the cluster, with helm stowage upgrade",
-    ];
+  if (texts.some(asksCluster)) return ["depends on what is installed", PREVIEW_UPGRADE];
   return isSwitchedOff
     ? ["is switched off by the chart's defaults", "plan the chart as it is deployed, with --values"]
     : undefined;
@@ -44,10 +44,10 @@ export async function unseenClaimTemplates(
     const texts = (await Promise.all([base.tree.text(old), head.tree.text(path)])).map(
       ({ value = "" }) => value,
     );
+    if (!writesClaim(texts[0] ?? "")) continue;
     const [file, oldFile] = [head.tree.nameOf(path), base.tree.nameOf(old)];
     const isRendered = rendersClaimFrom(oldFile, base) || rendersClaimFrom(file, head);
-    const [why, fix] =
-      (writesClaim(texts[0] ?? "") && doubtAbout(texts, !hasValues && !isRendered)) || [];
+    const [why, fix] = doubtAbout(texts, !hasValues && !isRendered) ?? [];
     if (!why) continue;
     found.push({
       object: fileKey(file),

@@ -56,6 +56,8 @@ export async function directoryRecipe(at: AppSource): Promise<Recipe> {
   return withGaps({ ...recipe, paths, isOpaque: true }, [gap]);
 }
 
+const isBlankOrComment = (line: string): boolean => /^\s*(#|$)|^---\s*$/.test(line);
+
 /** A plugin may claim a folder by the files in it, with no sign in the Application. */
 export async function withPluginGap(
   recipe: Recipe,
@@ -63,8 +65,10 @@ export async function withPluginGap(
 ): Promise<Recipe> {
   const isInput = (file: string): boolean =>
     /^[^./][^/]*\.(?!md$|txt$)\w+$/.test(relativeTo(path, file));
-  if (recipe.isOpaque || looksLikeManifest(recipe.text) || !tree.filesIn(path).some(isInput))
-    return recipe;
+  if (recipe.isOpaque || looksLikeManifest(recipe.text)) return recipe;
+  const inputs = tree.filesIn(path).filter(isInput);
+  const texts = await Promise.all(inputs.map((file) => tree.text(file)));
+  if (texts.every(({ value }) => value?.split("\n").every(isBlankOrComment))) return recipe;
   const paths = await mentionedPaths(tree, path, {});
   const gap: Gap = {
     kind: "refused",

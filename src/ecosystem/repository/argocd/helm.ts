@@ -54,7 +54,7 @@ function expanded({ tree, path }: FileAt): string[] {
 }
 
 /** `read` collects the files of the repository that are asked for. A plugin's URL, such as `secrets://`, may name one. */
-async function valuesIn(
+async function readValuesFile(
   written: string,
   at: AppSource,
   revision: Revision,
@@ -81,7 +81,7 @@ async function valuesOf(
   const helm = mapAt(at.source, "helm");
   // Those after one that fails are read too, so that a change to them shows.
   const results: Attempt<Fields[]>[] = [];
-  for (const written of files) results.push(await valuesIn(written, at, revision, read));
+  for (const written of files) results.push(await readValuesFile(written, at, revision, read));
   const { value: inFiles, failure: unread } = allOf(results);
   if (unread) return { failure: unread };
   const values = inFiles.flat();

@@ -19,7 +19,7 @@ export function sourcesOf(spec: Fields | undefined): Fields[] {
 const pinned = /^([\da-f]{7,40}|v\d+|refs\/tags\/.*|[v=<>~^ ]*\d+\.[\d*x].*)$/;
 
 export function isVersionRange(revision = ""): boolean {
-  return /[*<>~^]|\.x$/.test(revision);
+  return /[*<>~^]|^[v= ]*\d.*\.x$/.test(revision);
 }
 
 /** Undefined for the checkout. */

@@ -1,6 +1,6 @@
 // Which files a Flux source leaves out of its artifact.
 //
-// Source: sourceignore/sourceignore.go in fluxcd/pkg@e2cfd1a
+// Source: sourceignore/sourceignore.go in fluxcd/pkg@e2cfd1a, and Index.SkipUnless in go-git
 import ignore from "ignore";
 import { memoised } from "../../../model/memoised.ts";
 import type { RawObject } from "../../../model/objects.ts";
@@ -41,7 +41,7 @@ const withIgnoreFile = new WeakMap<FileTree, boolean>();
 export function hasOwnRules(tree: FileTree, source: RawObject | undefined): boolean {
   const hasFile = (): boolean => tree.filesIn(".").some((file) => file.endsWith(IGNORE_FILE));
   const { ignore: own, sparseCheckout } = mapAt(source, "spec") ?? {};
-  return Boolean(own ?? sparseCheckout) || memoised(withIgnoreFile, tree, hasFile);
+  return Boolean(own || sparseCheckout) || memoised(withIgnoreFile, tree, hasFile);
 }
 
 /** Those of some files that a source keeps. */
@@ -51,9 +51,10 @@ export async function keptFiles(
   source: RawObject | undefined,
 ): Promise<string[]> {
   const own = textAt(source, "spec.ignore");
-  const sparse = textsAt(source, "spec.sparseCheckout").map((each) => joined(each));
+  // go-git compares prefixes, so `apps/db` also checks out `apps/db-backup`.
+  const sparse = textsAt(source, "spec.sparseCheckout").map((each) => each.replace(/^\.\//, ""));
   const files = all.filter(
-    (file) => sparse.length === 0 || sparse.some((each) => isWithin(file, each)),
+    (file) => sparse.length === 0 || sparse.some((each) => file.startsWith(each)),
   );
   const folders = new Set(
     [...new Set(files.map(dirname))].sort().flatMap((each) => upFrom(each).reverse()),

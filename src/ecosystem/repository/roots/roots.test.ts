@@ -77,6 +77,11 @@ test("a loss through a renamed app points at its name", async () => {
 const withImage = (image) =>
   JSON.stringify(user()).replace(/"image":"[^"]*"/, `"image":"${image}"`);
 
+const template = (name) =>
+  `apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: ${name}\n`;
+const terraform = (name) =>
+  `resource "kubernetes_persistent_volume_claim" "db" {\n  metadata { name = "${name}" }\n}\n`;
+
 test.each([
   ["a claim that is dropped", "manual/db.yaml", data("db"), null, true],
   ["a claim that shrinks", "manual/db.yaml", data("db"), data("db", { size: "1Mi" }), true],
@@ -92,6 +97,9 @@ test.each([
   ["a new claim", "manual/db.yaml", null, data("db"), true],
   ["a new file with no claim", "manual/class.yaml", null, standard, false],
   ["a HelmRelease that is dropped", "manual/db.yaml", release["db/release.yaml"], null, true],
+  ["a file that is emptied", "manual/db.yaml", data("db"), "# moved\n", true],
+  ["a name in a template", "manual/db.yaml.j2", template("{{ a }}"), template("{{ b }}"), true],
+  ["a name in Terraform", "manual/db.tf", terraform("a"), terraform("b"), true],
   ["a file with no extension", "manual/db", data("db"), null, true],
   ["a hidden folder", ".manual/db.yaml", data("db"), null, true],
   ["a hidden archive", ".archive/db.yaml", data("db"), null, false],
@@ -201,6 +209,14 @@ describe("a ResourceSet", () => {
         object: expect.stringMatching(/^resourceset/),
       },
     ]);
+  });
+
+  test.each([
+    ["a manifest", "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }", ["not-checked"]],
+    ["another tool's settings", "apiVersion: v1alpha1\nkind: HostnameConfig", []],
+  ])("may deploy a template only of Kubernetes objects: %s", async (_name, text, expected) => {
+    const { findings } = await planOf({ ...flux, ...set(ofApps) }, { "nodes/a.yaml.j2": text });
+    expect(findings.map(({ code }) => code)).toEqual(expected);
   });
 
   test("raises nothing while the change leaves it alone", async () => {
