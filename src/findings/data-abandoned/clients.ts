@@ -1,10 +1,12 @@
 // A program also loses its data when it is pointed away from the database that has it.
 import { isDeepStrictEqual } from "node:util";
+import { addToGroup, type Group, groupBy } from "../../model/groups.ts";
 import { valueAt } from "../../model/json.ts";
-import { describe, keyOf } from "../../model/keys.ts";
+import { describe, type Id, idFor, idOf, keyOf, siblingId } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
-import type { Claim, KubeObject, RawObject } from "../../model/objects.ts";
+import type { Claim, KubeObject, Labels, RawObject } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
+import { labelPairs } from "../../rules/indexes.ts";
 import { podSpecOf, templateOf } from "../../rules/workloads/template.ts";
 import type { Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
@@ -52,15 +54,32 @@ function hostsInDataObjects(user: User, dataOf: DataValues): string[] {
   return hostsIn(lines);
 }
 
-function selects(service: RawObject, server: User): boolean {
-  const { labels = {} } = (is("Pod", server) ? server : templateOf(server)).metadata ?? {};
-  const selector = Object.entries(valueAt(service, ["spec", "selector"]) ?? {});
-  return (
-    service.metadata.namespace === server.metadata.namespace &&
-    !externalNameOf(service) &&
-    selector.length > 0 &&
-    selector.every(([key, value]) => labels[key] === value)
+/** Each as `namespace key=value`. */
+function labelsOf(server: User): string[] {
+  const { labels } = (is("Pod", server) ? server : templateOf(server)).metadata ?? {};
+  return labelPairs(labels).map((pair) => `${server.metadata.namespace} ${pair}`);
+}
+
+/** Written as `labelsOf` writes them. */
+function selectorOf(service: RawObject): string[] {
+  const selector = externalNameOf(service) ? {} : valueAt(service, ["spec", "selector"]);
+  return labelPairs((selector ?? {}) as Labels).map(
+    (pair) => `${service.metadata.namespace} ${pair}`,
   );
+}
+
+/** Makes a search for the servers that a Service selects. */
+function selectedAmong(servers: readonly User[]): (service: RawObject) => User[] {
+  const byLabel = new Map<string, User[]>();
+  for (const server of servers)
+    for (const label of labelsOf(server)) addToGroup(byLabel, label, server);
+  return (service) => {
+    const selector = selectorOf(service);
+    const [fewest = []] = selector
+      .map((label) => byLabel.get(label) ?? [])
+      .toSorted((one, other) => one.length - other.length);
+    return fewest.filter((server) => selector.every((label) => labelsOf(server).includes(label)));
+  };
 }
 
 function externalNameOf(service: RawObject): unknown {
@@ -70,22 +89,36 @@ function externalNameOf(service: RawObject): unknown {
   );
 }
 
-/** The names by which a server is reached: its own, and those of its Services. */
-function namesOf(server: User, services: readonly RawObject[]): string[] {
-  const { name } = server.metadata;
-  const own = services.filter((each) => selects(each, server)).map(({ metadata }) => metadata.name);
-  return [name, (is("StatefulSet", server) && server.spec.serviceName) || name, ...own];
+/** The servers that a host leads to. One in the namespace `local` counts whichever the host names. */
+type ServersAt = (host: string, local?: string) => User[];
+
+/** The name and namespace of the Service that a host may stand for, perhaps after a pod's name. */
+function servicesAt(host: string): (readonly [name: string, namespace?: string])[] {
+  const labels = host.split(".");
+  const readings = /-\d+$/.test(labels[0] ?? "") ? [labels, labels.slice(1)] : [labels];
+  return readings.flatMap(([name, namespace, next]) =>
+    name && (next || "svc") === "svc" ? [[name, namespace] as const] : [],
+  );
 }
 
-/** How many of the hosts have one of the names, perhaps after a pod's. Another namespace's client must add the server's. */
-function timesNamed(names: readonly string[], hosts: readonly string[], needed?: string): number {
-  const isServer = ([name = "", namespace, next]: readonly string[]): boolean =>
-    names.includes(name) && (next || "svc") === "svc" && (!needed || namespace === needed);
-  return hosts
-    .map((host) => host.split("."))
-    .filter(
-      (labels) => isServer(labels) || (/-\d+$/.test(labels[0] ?? "") && isServer(labels.slice(1))),
-    ).length;
+/** A server is reached by its own name, and by those of its Services. */
+function serversByHost(servers: readonly User[], services: readonly RawObject[]): ServersAt {
+  const byId = new Map<Id, User[]>();
+  for (const server of servers) {
+    addToGroup(byId, idOf(server), server);
+    if (is("StatefulSet", server) && server.spec.serviceName)
+      addToGroup(byId, siblingId(server, server.spec.serviceName), server);
+  }
+  const selected = selectedAmong(servers);
+  for (const service of services)
+    for (const server of selected(service))
+      addToGroup(byId, siblingId(server, service.metadata.name), server);
+  return (host, local) => {
+    const ids = servicesAt(host).flatMap(([name, namespace]) =>
+      [namespace, local].flatMap((each) => (each ? idFor(each, name) : [])),
+    );
+    return [...new Set(ids.flatMap((id) => byId.get(id) ?? []))];
+  };
 }
 
 /** The Services that stay, and lead away from a server that is `gone`, or from any other to an external name. */
@@ -95,20 +128,17 @@ export function redirectedServices(
   start: Before,
   leftBy: (server: User) => Claim[],
 ): LostServer[] {
-  return updatedServices.flatMap(([old, client]) => {
+  const changed = updatedServices.filter(([old, now]) => !isDeepStrictEqual(old.spec, now.spec));
+  if (changed.length === 0) return [];
+  const isAnyExternal = changed.some(([, now]) => externalNameOf(now));
+  const all = isAnyExternal ? [...start.list("StatefulSet"), ...start.list("Deployment")] : [];
+  const [amongAll, amongGone] = [selectedAmong(all), selectedAmong(gone)];
+  const serversAt = serversByHost(all, isAnyExternal ? previousServices : []);
+  return changed.flatMap(([old, client]) => {
     const host = externalNameOf(client);
-    if (isDeepStrictEqual(old.spec, client.spec)) return [];
-    const servers = host ? [...start.list("StatefulSet"), ...start.list("Deployment")] : gone;
-    return servers
-      .filter((server) => selects(old, server) && !selects(client, server))
-      .filter(
-        (server) =>
-          timesNamed(
-            namesOf(server, previousServices),
-            hostsIn([host || ""]),
-            server.metadata.namespace,
-          ) === 0,
-      )
+    const reached = host ? hostsIn([host]).flatMap((each) => serversAt(each)) : amongGone(client);
+    return (host ? amongAll : amongGone)(old)
+      .filter((server) => !reached.includes(server))
       .flatMap((server) => leftBy(server).map((claim) => ({ client, server, claim })));
   });
 }
@@ -120,10 +150,9 @@ export function lostServers(
   clients: readonly (readonly [old: Version, now: Version])[],
   services: readonly RawObject[],
 ): LostServer[] {
-  const servers = gone
-    .filter((each) => leftBy(each).length > 0)
-    .map((server) => ({ server, names: namesOf(server, services) }));
+  const servers = gone.filter((each) => leftBy(each).length > 0);
   if (servers.length === 0) return [];
+  const serversAt = serversByHost(servers, services);
   return clients.flatMap(([old, { user: client, written, dataValues }]) => {
     if (!old.written || !written) return [];
     const [listed, nowListed] = [
@@ -135,13 +164,21 @@ export function lostServers(
     const hasNewHost = nowListed.some((each) => !known.has(each));
     const before = [...hostsInContainers(old.written), ...(hasNewHost ? listed : [])];
     const after = [...hostsInContainers(written), ...(hasNewHost ? nowListed : [])];
-    if (isDeepStrictEqual(before, after)) return [];
-    return servers.flatMap(({ server, names }) => {
-      if (keyOf(server) === keyOf(old.user)) return [];
-      const { namespace } = server.metadata;
-      const needed = namespace === client.metadata.namespace ? undefined : namespace;
+    // Manifests need not show their real namespace, so one that an old host names may be the client's own.
+    const oldServices = new Set(before.flatMap(servicesAt).map(String));
+    const mayBeLocal = (host: string): boolean =>
+      servicesAt(host).some((each) => !each[1] || oldServices.has(String(each)));
+    const named = (hosts: readonly string[]): Map<string, Group<User>> => {
+      const found = hosts.flatMap((host) =>
+        serversAt(host, mayBeLocal(host) ? client.metadata.namespace : undefined),
+      );
+      return groupBy(found, keyOf);
+    };
+    const stillNamed = named(after);
+    return [...named(before)].flatMap(([key, mentions]) => {
+      const [server] = mentions;
       // A user or a database is often called as the server is, so its name may stay where the host goes.
-      const isLost = timesNamed(names, after, needed) < timesNamed(names, before, needed);
+      const isLost = key !== keyOf(old.user) && (stillNamed.get(key)?.length ?? 0) < mentions.length;
       return isLost ? leftBy(server).map((claim) => ({ client, server, claim })) : [];
     });
   });

@@ -109,7 +109,7 @@ export function hasOtherChanges(
   );
   if (hasNewConfiguration || old.container.image !== now.container.image) return true;
   if (old.written && now.written) {
-    // A ConfigMap may change a setting, though the container's own fields stay.
+    // A ConfigMap or a Secret may change a setting, though the container's own fields stay.
     const isTold = now.settings.some(
       (each) =>
         each.file !== "init" && `${each.path}/`.startsWith(`${path}/`) && !hasSetting(old, each),

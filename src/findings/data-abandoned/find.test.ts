@@ -640,6 +640,8 @@ describe("a database that is removed, and leaves its claim", () => {
     ["a URL's scheme and user", inVariable, "postgres://postgres:pw@@:5432/a", "db.example.com"],
     ["a connection string's user", inVariable, "host=@ user=postgres", "db.example.com"],
     ["the new host's first label", inVariable, "@", "postgres.c1.rds.example.com"],
+    ["another namespace's host", inVariable, "@", "postgres.shared.svc.cluster.local"],
+    ["a namespace that it knew", inVariable, "redis.shared,@", "postgres.shared"],
     ["the new host's second label", inVariable, "@", "shop.postgres.example.com"],
   ])("is followed though its name is still in %s", async (_name, side, text, host) => {
     const [before, apply] = ["postgres", host].map((each) => side(text.replace(/@(?!@)/, each)));
@@ -668,6 +670,12 @@ describe("a database that is removed, and leaves its claim", () => {
       apply: [reaching("db.example.com", namespace)],
     });
     expect(said(report)).toHaveLength(count);
+  });
+
+  test("is none for a client that names it as before, whatever the namespace", async () => {
+    const side = (other) => reaching(`mariadb.prod.svc,${other}`);
+    const report = await plan({ previous: [set("mariadb"), side("a")], apply: [side("b")] });
+    expect(said(report)).toEqual([]);
   });
 
   test("is none for a file that only lists it no more", async () => {

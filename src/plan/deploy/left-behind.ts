@@ -1,10 +1,12 @@
 // Gathers what the manifests add to the comparison of each container's paths.
 import { isDeepStrictEqual } from "node:util";
+import type { DataValues } from "../../findings/data-abandoned/data-objects.ts";
 import { type AbandonedData, findAbandonedData } from "../../findings/data-abandoned/find.ts";
 import { isDataObject, valuesIn } from "../../model/data-objects.ts";
 import type { Fields } from "../../model/json.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, kindOf } from "../../model/kinds.ts";
+import { memoised } from "../../model/memoised.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import { decodeManifest, type PlanObjects } from "../input/inputs.ts";
@@ -15,6 +17,16 @@ import type { Applier } from "./applier.ts";
 function podOwners(manifests: ReadonlyMap<Key, RawObject>): Map<Key, KubeObject> {
   const owners = [...manifests].filter(([, each]) => isWorkload(each) || is("Pod", each));
   return new Map(owners.map(([key, each]) => [key, decodeManifest(each)]));
+}
+
+/** Many workloads may read one Secret, which is then decoded once. */
+function valuesOnce(objectAt: (key: Key) => RawObject | undefined): DataValues {
+  const values = new Map<Key, Fields | undefined>();
+  return (key) =>
+    memoised(values, key, () => {
+      const object = objectAt(key);
+      return object && valuesIn(object);
+    });
 }
 
 function isService({ apiVersion, kind }: RawObject): boolean {
@@ -39,10 +51,9 @@ export function dataLeftBehind(
   const { cluster, applier, deletedClaims, kept } = record;
   const { apply, byKey } = objects;
   // A ConfigMap or a Secret that only one side shows is taken to be unchanged.
-  const dataOf = (object: RawObject | undefined): Fields | undefined => object && valuesIn(object);
   const dataValues = {
-    before: (key: Key) => dataOf(earlierVersion(key, objects) ?? byKey.apply.get(key)),
-    after: (key: Key) => dataOf(byKey.apply.get(key) ?? earlierVersion(key, objects)),
+    before: valuesOnce((key) => earlierVersion(key, objects) ?? byKey.apply.get(key)),
+    after: valuesOnce((key) => byKey.apply.get(key) ?? earlierVersion(key, objects)),
   };
   const updated = objects.previous || cluster.hasState ? apply : [];
   const changedDataObjects = updated
