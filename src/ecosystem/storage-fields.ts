@@ -59,7 +59,7 @@ function isDiskSetting(place: Place): boolean {
 
 function isStorage(place: Place): boolean {
   const { words, value } = place;
-  if (namesClaim(place) || /\bdata\b.* host path$/.test(words)) return true;
+  if (namesClaim(place) || (words.endsWith(" host path") && /\bdata\b/.test(words))) return true;
   if (typeof value === "string" && /^(values|manifest)/.test(words))
     return claimKeyInText.test(value);
   if (/^spec\.(size|capacity)$/.test(place.path) && sizeWithUnit.test(String(value))) return true;
@@ -72,7 +72,7 @@ function isStorage(place: Place): boolean {
 }
 
 const mountPathOf = ({ value }: Place): string =>
-  String((value as Fields).mountPath).replace(/\/*$/, "/");
+  String((value as Fields).mountPath).replace(/(?<!\/)\/*$/, "/");
 
 /** Each mount, with its volume if that is plainly no claim. */
 function allMountsIn(root: Place): (Place & { readonly other?: Fields })[] {

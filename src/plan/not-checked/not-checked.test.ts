@@ -210,6 +210,12 @@ describe("a resource of an unknown kind", () => {
     expect(await notChecked({ previous, apply: [], state, wholeCluster: true })).toEqual(keys);
   });
 
+  test("is compared though a field's name or a mount's path is very long", async () => {
+    const volumeMounts = [{ name: "a", mountPath: `${"/".repeat(500_000)}a` }];
+    const previous = [custom({ ["data-".repeat(200_000)]: 1, ...disk, volumeMounts })];
+    expect(await notChecked({ previous, apply: [] })).toHaveLength(1);
+  });
+
   test("is created, though its exported manifest was being deleted", async () => {
     const metadata = { name: "a", deletionTimestamp: "2025-01-01T00:00:00Z" };
     const previous = [{ ...custom(disk), metadata }];
