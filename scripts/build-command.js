@@ -1,11 +1,11 @@
 // Builds the command: its chunks, their launcher, and bytecode for a plan.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { asScript } from "./as-script.js";
 import { DEBUG_PACK, MAX_CHUNK_BYTES } from "./chunk-loader.cjs";
-import { SET_UP, statementsOf, withLazyGroups } from "./lazy.js";
+import { SET_UP, SET_UP_ALL, statementsOf, withLazyGroups } from "./lazy.js";
 import { chunksFor, pack } from "./pack.js";
 import { functionsCalledBy, saveBytecode } from "./typical-plans.js";
 
@@ -107,7 +107,11 @@ export async function buildCommand(folder) {
   await write("pack.js", await withLazyGroups(statements, ({ name }) => name));
   const called = functionsCalledBy(command);
   const groupOf = ({ name, module }) => (called.has(SET_UP + name) ? undefined : module);
-  await write("pack.js", await withLazyGroups(statements, groupOf), { minify: true });
+  const lazy = await withLazyGroups(statements, groupOf);
+  // A group that cannot be set up stops the build, and not the rare plan that needs it.
+  await write("pack.js", lazy + SET_UP_ALL);
+  execFileSync(process.execPath, [command, "--version"], { env: {} });
+  await write("pack.js", lazy, { minify: true });
   saveBytecode(command);
 
   const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter(

@@ -41,6 +41,12 @@ export function statementsOf(bundle) {
 /** The function that sets a group up is called this, and then the group. */
 export const SET_UP = "$setUp";
 
+/**
+ * After a bundle with lazy groups, this sets them all up. It throws if a group's declaration calls a
+ * function from outside that reads the same group, which would start that group again without end.
+ */
+export const SET_UP_ALL = "$setUps.forEach((_, at) => $group(at));";
+
 /** The bundle, with each declaration that `groupOf` gives a group set up with that group, on first use. */
 export async function withLazyGroups(statements, groupOf) {
   const eager = [];

@@ -1,7 +1,7 @@
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { statementsOf, withLazyGroups, withModulesMarked } from "../scripts/lazy.js";
+import { SET_UP_ALL, statementsOf, withLazyGroups, withModulesMarked } from "../scripts/lazy.js";
 
 const bundle = withModulesMarked(`
 // src/sizes.ts
@@ -52,4 +52,12 @@ test("a group is set up only if one of its names is read", async () => {
   expect(logOf(await withLazyGroups(statements, ({ name }) => name))).toEqual([result]);
   const byModule = await withLazyGroups(statements, ({ module }) => module);
   expect(logOf(byModule)).toEqual(["unused", result]);
+});
+
+test("setting every group up shows one that needs itself", async () => {
+  const cyclic = statementsOf("var a = 1; function read() { return a; } var b = read();");
+  const apart = await withLazyGroups(cyclic, ({ name }) => (name === "read" ? undefined : 0));
+  expect(logOf(apart)).toEqual([]);
+  expect(() => logOf(apart + SET_UP_ALL)).toThrow("call stack");
+  expect(logOf((await withLazyGroups(cyclic, () => 0)) + SET_UP_ALL)).toEqual([]);
 });

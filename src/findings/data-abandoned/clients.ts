@@ -178,7 +178,8 @@ export function lostServers(
     return [...named(before)].flatMap(([key, mentions]) => {
       const [server] = mentions;
       // A user or a database is often called as the server is, so its name may stay where the host goes.
-      const isLost = key !== keyOf(old.user) && (stillNamed.get(key)?.length ?? 0) < mentions.length;
+      const isLost =
+        key !== keyOf(old.user) && (stillNamed.get(key)?.length ?? 0) < mentions.length;
       return isLost ? leftBy(server).map((claim) => ({ client, server, claim })) : [];
     });
   });
