@@ -11,7 +11,7 @@ import { podSpecOf, templateOf } from "../../rules/workloads/template.ts";
 import type { Occurrence } from "../finding.ts";
 import { fieldOf } from "../origin.ts";
 import { dataAbandoned } from "./index.ts";
-import { type DataValues, dataObjectsOf } from "./data-objects.ts";
+import { type EntriesAt, dataObjectsOf } from "./data-objects.ts";
 import type { Version } from "./replicas.ts";
 import type { User } from "./sources.ts";
 import type { Before, ChangeManifests } from "./users.ts";
@@ -43,13 +43,11 @@ function hostsInContainers(user: User): string[] {
   return hostsIn(texts);
 }
 
-function hostsInDataObjects(user: User, dataOf: DataValues): string[] {
+function hostsInDataObjects(user: User, entriesAt: EntriesAt): string[] {
   const lines = dataObjectsOf(user)
-    .flatMap((key) => Object.entries(dataOf(key) ?? {}))
-    .flatMap(([key, text]) =>
-      String(text)
-        .split("\n")
-        .filter((line) => hostSetting.test(`${key}=${line}`)),
+    .flatMap((key) => entriesAt(key))
+    .flatMap(({ key, value }) =>
+      value.split("\n").filter((line) => hostSetting.test(`${key}=${line}`)),
     );
   return hostsIn(lines);
 }
@@ -153,11 +151,11 @@ export function lostServers(
   const servers = gone.filter((each) => leftBy(each).length > 0);
   if (servers.length === 0) return [];
   const serversAt = serversByHost(servers, services);
-  return clients.flatMap(([old, { user: client, written, dataValues }]) => {
+  return clients.flatMap(([old, { user: client, written, entriesAt }]) => {
     if (!old.written || !written) return [];
     const [listed, nowListed] = [
-      hostsInDataObjects(old.written, old.dataValues),
-      hostsInDataObjects(written, dataValues),
+      hostsInDataObjects(old.written, old.entriesAt),
+      hostsInDataObjects(written, entriesAt),
     ];
     // A proxy or a dashboard lists many hosts in its files, and loses nothing when one only goes.
     const known = new Set(listed);

@@ -1,17 +1,17 @@
 // What a container reads from ConfigMaps and Secrets: variables and files.
-import { type DataKind, dataKey } from "../../model/data-objects.ts";
-import { type Fields, mapsIn, valueAt } from "../../model/json.ts";
+import { type DataKind, dataKey, valuesIn } from "../../model/data-objects.ts";
+import { mapsIn, valueAt } from "../../model/json.ts";
 import type { Key } from "../../model/keys.ts";
 import { memoised } from "../../model/memoised.ts";
-import type { Container, PodVolume } from "../../model/objects.ts";
+import type { Container, PodVolume, RawObject } from "../../model/objects.ts";
 import { containersOf } from "../../model/storage.ts";
 import type { PathMount } from "../../rules/workloads/container-paths.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
 import type { FieldRef } from "../finding.ts";
 import type { User } from "./sources.ts";
 
-/** The plain values of a ConfigMap or a Secret on one side of the change, if the input shows it. */
-export type DataValues = (key: Key) => Fields | undefined;
+/** The entries of a ConfigMap or a Secret on one side of the change. None if the input does not show it. */
+export type EntriesAt = (key: Key) => readonly DataEntry[];
 
 /** One key of a ConfigMap or a Secret. */
 export interface DataEntry {
@@ -23,7 +23,7 @@ export interface DataEntry {
 type Reference = readonly [kind: DataKind, fields: unknown];
 
 /** The entries of the object that a reference names. */
-export type EntriesOf = (reference: Reference) => DataEntry[];
+export type EntriesOf = (reference: Reference) => readonly DataEntry[];
 
 /** Where a container has a value: in a field of its own, or in a ConfigMap or a Secret. */
 export interface SettingOrigin {
@@ -66,18 +66,31 @@ export function dataObjectsOf(user: User): Key[] {
   );
 }
 
-export function dataEntriesOf(user: User, dataOf: DataValues): EntriesOf {
+function entriesIn(key: Key, object: RawObject): DataEntry[] {
+  return Object.entries(valuesIn(object)).flatMap(([name, value]) => {
+    const section = valueAt(object, ["stringData", name]) === undefined ? "data" : "stringData";
+    const inDataObject = { object: key, field: `${section}[${name}]` };
+    const secretKey = object.kind === "Secret" ? name : undefined;
+    return typeof value === "string"
+      ? { key: name, value, origin: { inDataObject, secretKey } }
+      : [];
+  });
+}
+
+/** Every workload gets the same entries, so that each file is decoded and parsed once. */
+export function sharedEntries(objectAt: (key: Key) => RawObject | undefined): EntriesAt {
   const entries = new Map<Key, DataEntry[]>();
+  return (key) =>
+    memoised(entries, key, () => {
+      const object = objectAt(key);
+      return object ? entriesIn(key, object) : [];
+    });
+}
+
+export function entriesFor(user: User, entriesAt: EntriesAt): EntriesOf {
   return (reference) => {
-    const object = keyOfReference(user, reference);
-    if (!object) return [];
-    return memoised(entries, object, () =>
-      Object.entries(dataOf(object) ?? {}).flatMap(([key, value]) => {
-        const inDataObject = { object, field: `data[${key}]` };
-        const secretKey = reference[0] === "Secret" ? key : undefined;
-        return typeof value === "string" ? { key, value, origin: { inDataObject, secretKey } } : [];
-      }),
-    );
+    const key = keyOfReference(user, reference);
+    return key ? entriesAt(key) : [];
   };
 }
 

@@ -1076,6 +1076,19 @@ describe("a Secret's value", () => {
     expect(flagged(await plan({ previous: [secret({ V: "a" }), ...rest], apply }))).toEqual([]);
   });
 
+  test("is pointed at where it is written", async () => {
+    const side = (PGDATA) => [
+      { ...secret({}), stringData: { PGDATA } },
+      ...app(["data:/srv"], imported),
+    ];
+    const list = { apiVersion: "v1", kind: "List", items: side("/srv/b") };
+    const apply = JSON.stringify(list, undefined, 2);
+    const line = apply.split("\n").findIndex((each) => each.includes("PGDATA")) + 1;
+    expect(abandoned(await plan({ previous: side("/srv/a"), apply }))).toMatchObject([
+      { location: { line } },
+    ]);
+  });
+
   test("is not checked if it names the data folder and cannot be read", async () => {
     const side = (key) => app(["data:/srv"], reading("PGDATA", key));
     expect(flagged(await plan({ previous: side("a"), apply: side("b") }))).toEqual(["not-checked"]);

@@ -14,7 +14,6 @@ import type { CheckContext } from "../finding.ts";
 import type { NotChecked } from "../not-checked/index.ts";
 import { lacksAllClaims, mayHoldData } from "../simulated.ts";
 import { type LostServer, lostServers, redirectedServices } from "./clients.ts";
-import { dataEntriesOf } from "./data-objects.ts";
 import { type ContainerPaths, pairContainers } from "./containers.ts";
 import {
   followUsers,
@@ -189,7 +188,7 @@ export function findAbandonedData(
   deleted: readonly DeletedClaim[],
   manifests: ChangeManifests,
 ): AbandonedData {
-  const { previous, applied, dataValues, refused, unlisted, isStateRedacted } = manifests;
+  const { previous, applied, entriesAt, refused, unlisted, isStateRedacted } = manifests;
   const { view, release } = context;
   const fates = new Map(deleted.map(({ claim, fate }) => [idOf(claim), fate]));
   const change: Change = { context, start, fates, refused, unlisted, notChecked: [] };
@@ -208,8 +207,7 @@ export function findAbandonedData(
     const manifest = (side === "after" && applied.get(keyOf(user))) || previous.get(keyOf(user));
     const isWhole = !isStateRedacted && !user.metadata.ownerReferences;
     const written = (manifest as User | undefined) ?? (isWhole ? user : undefined);
-    const entriesOf = dataEntriesOf(user, dataValues[side]);
-    return { user, written, sourceOf: sources[side], dataValues: dataValues[side], entriesOf };
+    return { user, written, sourceOf: sources[side], entriesAt: entriesAt[side] };
   };
   const staying = changed.map(
     ([old, now]) => [version(old, "before"), version(now, "after")] as const,

@@ -5,7 +5,7 @@ import type { Release } from "../../model/release/release.ts";
 import { mountsOf, type PodFields } from "../../rules/workloads/container-paths.ts";
 import { eachOrdinal, ordinalsOf, volumesFor } from "../../rules/workloads/stateful-set.ts";
 import { podSpecField, podSpecOf, templateOf } from "../../rules/workloads/template.ts";
-import { type DataValues, type EntriesOf, filesOf, variablesOf } from "./data-objects.ts";
+import { type EntriesAt, entriesFor, filesOf, variablesOf } from "./data-objects.ts";
 import type { ContainerPaths } from "./containers.ts";
 import { dataSettingsOf } from "./settings.ts";
 import type { SourceOf, User } from "./sources.ts";
@@ -16,9 +16,7 @@ export interface Version {
   /** The user with its containers' environments and commands, if the input has them. */
   readonly written: User | undefined;
   readonly sourceOf: SourceOf;
-  readonly dataValues: DataValues;
-  /** It gives every replica the same entries, so that each file is parsed once. */
-  readonly entriesOf: EntriesOf;
+  readonly entriesAt: EntriesAt;
   /** It stands for these containers alone, which leave or join a user that stays. */
   readonly only?: ReadonlySet<string>;
 }
@@ -70,13 +68,14 @@ function containersByName(user: User | undefined): Map<string, Container> {
 
 /** Where a container's variables are not known, they are taken to be defined as in `other`. */
 export function containerPathsOf(
-  { user, written, sourceOf, entriesOf, only }: Version,
+  { user, written, sourceOf, entriesAt, only }: Version,
   ordinal: number,
   other?: User,
 ): ContainerPaths[] {
   const volumes = new Map(volumesOf(user, ordinal).map((each) => [each.name, each]));
   const [own, others] = [containersByName(written), containersByName(other)];
   const podFields: PodFields = (fieldPath) => podFieldsOf(user, ordinal)(fieldPath);
+  const entriesOf = entriesFor(user, entriesAt);
   const { initContainers = [] } = podSpecOf(user);
   const initFiles = filesOf(
     initContainers.flatMap((each) => mountsOf(each, volumes)),

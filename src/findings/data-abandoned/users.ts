@@ -10,7 +10,7 @@ import { containersOf } from "../../model/storage.ts";
 import { getByKey, type View } from "../../model/view.ts";
 import { ownerOf } from "../../rules/workloads/owners.ts";
 import { podSpecOf } from "../../rules/workloads/template.ts";
-import { type DataValues, dataObjectsOf } from "./data-objects.ts";
+import { type EntriesAt, dataObjectsOf } from "./data-objects.ts";
 import type { User } from "./sources.ts";
 
 /** The cluster as it was before the change. */
@@ -25,7 +25,7 @@ export interface ChangeManifests {
   readonly applied: ReadonlyMap<Key, KubeObject>;
   readonly previousServices: readonly RawObject[];
   readonly updatedServices: readonly (readonly [old: RawObject, now: RawObject])[];
-  readonly dataValues: Readonly<Record<"before" | "after", DataValues>>;
+  readonly entriesAt: Readonly<Record<"before" | "after", EntriesAt>>;
   readonly changedDataObjects: ReadonlySet<Key>;
   /** The custom resources that the change adds, as written. */
   readonly addedResources: readonly RawObject[];

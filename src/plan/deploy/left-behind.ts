@@ -1,12 +1,10 @@
 // Gathers what the manifests add to the comparison of each container's paths.
 import { isDeepStrictEqual } from "node:util";
-import type { DataValues } from "../../findings/data-abandoned/data-objects.ts";
+import { type DataEntry, sharedEntries } from "../../findings/data-abandoned/data-objects.ts";
 import { type AbandonedData, findAbandonedData } from "../../findings/data-abandoned/find.ts";
-import { isDataObject, valuesIn } from "../../model/data-objects.ts";
-import type { Fields } from "../../model/json.ts";
+import { isDataObject } from "../../model/data-objects.ts";
 import { idOf, type Key, keyOf } from "../../model/keys.ts";
 import { is, isWorkload, kindOf } from "../../model/kinds.ts";
-import { memoised } from "../../model/memoised.ts";
 import type { KubeObject, RawObject } from "../../model/objects.ts";
 import type { ChangeRecord } from "../change-record.ts";
 import { decodeManifest, type PlanObjects } from "../input/inputs.ts";
@@ -19,14 +17,8 @@ function podOwners(manifests: ReadonlyMap<Key, RawObject>): Map<Key, KubeObject>
   return new Map(owners.map(([key, each]) => [key, decodeManifest(each)]));
 }
 
-/** Many workloads may read one Secret, which is then decoded once. */
-function valuesOnce(objectAt: (key: Key) => RawObject | undefined): DataValues {
-  const values = new Map<Key, Fields | undefined>();
-  return (key) =>
-    memoised(values, key, () => {
-      const object = objectAt(key);
-      return object && valuesIn(object);
-    });
+function valuesOf(entries: readonly DataEntry[]): Map<string, string> {
+  return new Map(entries.map(({ key, value }) => [key, value]));
 }
 
 function isService({ apiVersion, kind }: RawObject): boolean {
@@ -51,15 +43,17 @@ export function dataLeftBehind(
   const { cluster, applier, deletedClaims, kept } = record;
   const { apply, byKey } = objects;
   // A ConfigMap or a Secret that only one side shows is taken to be unchanged.
-  const dataValues = {
-    before: valuesOnce((key) => earlierVersion(key, objects) ?? byKey.apply.get(key)),
-    after: valuesOnce((key) => byKey.apply.get(key) ?? earlierVersion(key, objects)),
+  const entriesAt = {
+    before: sharedEntries((key) => earlierVersion(key, objects) ?? byKey.apply.get(key)),
+    after: sharedEntries((key) => byKey.apply.get(key) ?? earlierVersion(key, objects)),
   };
   const updated = objects.previous || cluster.hasState ? apply : [];
   const changedDataObjects = updated
     .filter(isDataObject)
     .map(keyOf)
-    .filter((key) => !isDeepStrictEqual(dataValues.before(key), dataValues.after(key)));
+    .filter(
+      (key) => !isDeepStrictEqual(valuesOf(entriesAt.before(key)), valuesOf(entriesAt.after(key))),
+    );
   const updatedServices = updated.filter(isService).flatMap((now) => {
     const old = earlierVersion(keyOf(now), objects);
     return old ? [[old, now] as const] : [];
@@ -69,7 +63,7 @@ export function dataLeftBehind(
     applied: podOwners(byKey.apply),
     previousServices: (objects.previous ?? []).filter(isService),
     updatedServices,
-    dataValues,
+    entriesAt,
     changedDataObjects: new Set(changedDataObjects),
     addedResources: apply.filter(
       (each) =>
