@@ -44,6 +44,17 @@ function diskFile(path: string, algorithm: string, storedId: string | undefined)
   return { kind: "file", id: () => (id ??= idOrFailure()), read: async () => bytes() };
 }
 
+/** A hidden folder may be another user's, such as a local database's, and must not stop a plan. */
+function isClosedAndHidden(path: string, fromRoot: string): boolean {
+  if (!/(^|\/)\./.test(fromRoot)) return false;
+  try {
+    fs.opendirSync(path).closeSync();
+    return false;
+  } catch {
+    return true;
+  }
+}
+
 /** Lists a folder on disk, without `.git`, pipes and devices. `index` has Git's id for each path that it tracks. */
 export function diskLister(root: string, index: ReadonlyMap<string, string> = new Map()): Lister {
   const [anyId = ""] = index.values();
@@ -55,8 +66,10 @@ export function diskLister(root: string, index: ReadonlyMap<string, string> = ne
       const { name } = each;
       const path = `${parent}${sep}${name}`;
       if (name === ".git") continue;
-      if (each.isDirectory()) entries.set(name, { kind: "folder" });
-      else if (each.isFile())
+      // As a file that cannot be read, it is counted as not seen.
+      const isClosed = each.isDirectory() && isClosedAndHidden(path, childOf(folder, name));
+      if (each.isDirectory() && !isClosed) entries.set(name, { kind: "folder" });
+      else if (each.isFile() || isClosed)
         entries.set(name, diskFile(path, algorithm, index.get(childOf(folder, name))));
       else if (each.isSymbolicLink())
         entries.set(name, { kind: "link", target: fs.readlinkSync(path) });

@@ -1,6 +1,6 @@
 // Which files a Flux source leaves out of its artifact.
 //
-// Source: sourceignore/sourceignore.go in fluxcd/pkg@e2cfd1a, and Index.SkipUnless in go-git
+// Source: sourceignore/sourceignore.go in fluxcd/pkg@e2cfd1a, and source-controller's SourceIgnoreFilter, and Index.SkipUnless in go-git
 import ignore from "ignore";
 import { memoised } from "../../../model/memoised.ts";
 import type { RawObject } from "../../../model/objects.ts";
@@ -11,7 +11,7 @@ import { dirname, isWithin, joined, relativeTo, upFrom } from "../paths.ts";
 
 const IGNORE_FILE = ".sourceignore";
 
-/** What a source leaves out unless it has an `ignore` of its own. Only YAML matters here. */
+/** What a source leaves out unless it has patterns of its own. Only YAML matters here. */
 const BY_DEFAULT =
   `.github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml cloudbuild.yaml
   codeship-*.yml .goreleaser.yml .sops.yaml .flux.yaml`.replace(/\s+/g, "\n");
@@ -25,7 +25,7 @@ interface IgnoreRule {
 function rulesIn(text: string, folder: string): IgnoreRule[] {
   return text
     .split(/\r?\n/)
-    .filter(isSimpleGlob)
+    .filter((line) => line.trim() !== "" && !line.startsWith("#") && isSimpleGlob(line))
     .map((line) => ({
       folder,
       isNegated: line.startsWith("!"),
@@ -59,13 +59,14 @@ export async function keptFiles(
   const folders = new Set(
     [...new Set(files.map(dirname))].sort().flatMap((each) => upFrom(each).reverse()),
   );
-  const rules = own ? [] : [...(defaultRules ??= rulesIn(BY_DEFAULT, "."))];
+  const rules: IgnoreRule[] = [];
   for (const folder of folders) {
     const file = joined(folder, IGNORE_FILE);
     if (tree.kindOf(file) === "file")
       rules.push(...rulesIn((await tree.text(file)).value ?? "", folder));
   }
   rules.push(...rulesIn(own ?? "", "."));
+  if (rules.length === 0) rules.push(...(defaultRules ??= rulesIn(BY_DEFAULT, ".")));
   // Unlike Git, Flux lets a later pattern bring back a file whose folder is ignored.
   const lastRuleFor = (file: string): IgnoreRule | undefined =>
     rules.findLast(
