@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { claim, node, pod, storageClass } from "../../src/testing/builders.ts";
@@ -158,3 +158,10 @@ test.each(["text", "json", "markdown", "sarif", "html"])(
     expect(stdout).not.toContain("hunter2");
   },
 );
+
+test("a disk image in a folder is told by its first bytes, however large", async () => {
+  const folder = folderWith({ "claim.json": list(claim("data")), ".vm/disk": "" });
+  truncateSync(join(folder, ".vm/disk"), 2 ** 30);
+  const { stdout } = await run(["plan", folder, "-o", "json"]);
+  expect(JSON.parse(stdout).coverage).toMatchObject({ claims: 1, skipped: [], notChecked: [] });
+});

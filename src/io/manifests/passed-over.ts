@@ -1,5 +1,15 @@
 /** What lies in a folder and is not read as manifests. A plan says so. */
-import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { join, relative, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { sha256 } from "../../model/digest.ts";
@@ -13,8 +23,22 @@ import {
 import type { UnreadFile } from "../../model/source.ts";
 import { MAX_FILE_BYTES } from "./limits.ts";
 
-/** Enough to tell a program or an image from text, without decoding all of it. */
+/** Enough to tell a program or an image from text, without reading all of it. */
 const SAMPLE_BYTES = 4096;
+
+export function sampleOf(file: string): Buffer {
+  const [fd, bytes] = [openSync(file, "r"), Buffer.alloc(SAMPLE_BYTES)];
+  try {
+    return bytes.subarray(0, readSync(fd, bytes));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Whether a file is neither text nor an archive, by its first bytes. */
+export function isBinary(path: string, bytes: Uint8Array): boolean {
+  return !isPacked(path) && legacyHookDecode(bytes.subarray(0, SAMPLE_BYTES)).includes("\0");
+}
 
 /** `path` starts at the folder that is read, and `file` is what messages call it. No `bytes`: it cannot be read. */
 export function passedOverFile(path: string, file: string, bytes?: Uint8Array): UnreadFile[] {
@@ -28,7 +52,7 @@ export function passedOverFile(path: string, file: string, bytes?: Uint8Array): 
       },
     ];
   if (isPacked(path)) return [{ file, why: "is an archive", text: "", digest: sha256(bytes) }];
-  if (legacyHookDecode(bytes.subarray(0, SAMPLE_BYTES)).includes("\0")) return [];
+  if (isBinary(path, bytes)) return [];
   const text = legacyHookDecode(bytes);
   const why = whyPassedOver(path, text);
   return why ? [{ file, why, text }] : [];
@@ -60,6 +84,7 @@ export function unreadFilesAt(file: string, root: string): UnreadFile[] {
       return manifestName.test(path)
         ? [{ file, why: "is a pipe or a device", text: "", digest: "" }]
         : [];
+    if (isBinary(path, sampleOf(file))) return [];
     return passedOverFile(path, file, stats.size > MAX_FILE_BYTES ? undefined : readFileSync(file));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).errno === undefined) throw error;

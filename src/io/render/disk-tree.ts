@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { sampleOf } from "../manifests/passed-over.ts";
 import { asInputError } from "../manifests/text.ts";
 import { failureOf, tooLargeError } from "./failure.ts";
 import { MAX_TREE_FILE_BYTES } from "./limits.ts";
@@ -41,7 +42,12 @@ function diskFile(path: string, algorithm: string, storedId: string | undefined)
       return failureOf(error).reason;
     }
   };
-  return { kind: "file", id: () => (id ??= idOrFailure()), read: async () => bytes() };
+  return {
+    kind: "file",
+    id: () => (id ??= idOrFailure()),
+    read: async () => bytes(),
+    sample: () => onDisk(path, () => sampleOf(path)),
+  };
 }
 
 /** A hidden folder may be another user's, such as a local database's, and must not stop a plan. */

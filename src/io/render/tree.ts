@@ -19,6 +19,8 @@ export interface File {
   /** A hash of the content. */
   id(): string;
   read(): Promise<Buffer>;
+  /** Its first bytes, where those cost less than all. */
+  sample?(): Buffer;
 }
 
 export type TreeEntry =

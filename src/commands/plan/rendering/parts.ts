@@ -5,7 +5,7 @@ import { kustomizationNames } from "../../../model/names.ts";
 import { isToolPath, manifestName, mayHoldManifests } from "../../../model/passed-over.ts";
 import type { UnreadFile } from "../../../model/source.ts";
 import { isFluxKustomization } from "../../../io/manifests/folders.ts";
-import { passedOverFile } from "../../../io/manifests/passed-over.ts";
+import { isBinary, passedOverFile } from "../../../io/manifests/passed-over.ts";
 import { attempt } from "../../../io/render/failure.ts";
 import { mapIfValid } from "../../../io/render/fields.ts";
 import { childOf, type TreeLocation } from "../../../io/render/tree.ts";
@@ -44,7 +44,11 @@ async function passedOver({ tree, path: entry }: TreeLocation): Promise<Part[]> 
   const parts = files.map(async (path): Promise<Part[]> => {
     const below = posix.relative(posix.dirname(entry), path);
     if (!mayHoldManifests(below)) return [];
-    const { value: bytes } = await attempt(async () => tree.file(path).read());
+    const { value: bytes } = await attempt(async () => {
+      const file = tree.file(path);
+      const sample = file.sample?.();
+      return sample && isBinary(below, sample) ? sample : file.read();
+    });
     const found = passedOverFile(below, tree.nameOf(path), bytes);
     return found.map((unread) => ({ kind: "other", tree, path, isNamed: false, unread }));
   });
