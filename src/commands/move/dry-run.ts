@@ -41,8 +41,11 @@ function refusal({ kind, object }: Write, error: string): Blocker {
   return blocker("rejected", message, fix);
 }
 
-/** `serve webhook` sees the reclaim policy of now. By the time that a claim is deleted, its volume is Retain. */
-function endsWithRetain({ kind }: Write, error: string): boolean {
+/**
+ * `serve webhook --deny data-deleted` refuses a dry run's deletion, since the volume's policy is still
+ * Delete. The real deletion passes, because the move sets Retain first.
+ */
+function passesOnceRetained({ kind }: Write, error: string): boolean {
   return kind === "delete" && error.includes("denied the request: [data-deleted] ");
 }
 
@@ -53,7 +56,7 @@ async function refusals({ dryRun }: MoveSession, steps: Steps): Promise<Blocker[
     const object = withMetadata(write.object, { uid: undefined, resourceVersion: undefined });
     const sent = send(dryRun, { ...write, object });
     const error = await refusalOf(write.kind === "create" ? sent : ignoreStatus([404], sent));
-    return error && !endsWithRetain(write, error) ? [refusal(write, error)] : [];
+    return error && !passesOnceRetained(write, error) ? [refusal(write, error)] : [];
   });
   const all = results.flat();
   return all.filter((each) => each === all.find(({ code }) => code === each.code));
@@ -83,7 +86,7 @@ export async function switchRefusals(
   side: BeforeOrAfter,
 ): Promise<Blocker[]> {
   const { journal, set } = pending;
-  // Each claim that a workload uses has listed it.
+  // A workload is listed once for each claim that it uses.
   const workloads = [...new Map(pending.workloads.map((each) => [keyOf(each), each])).values()];
   const move = journal.claims.find(({ copy }) => copy) ?? journal.claims.find(isReplaced);
   const copy = side === "after" && move?.copy;
