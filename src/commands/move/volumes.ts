@@ -77,7 +77,7 @@ export function volumeGone(name: string, volume: Volume | undefined, fix: string
   ];
 }
 
-function isWithin(a: string, b: string): boolean {
+function pathsOverlap(a: string, b: string): boolean {
   const parts = (path: string) => path.split("/").filter((part) => part !== "" && part !== ".");
   const [first, second] = [parts(a), parts(b)];
   return first.every((part, at) => at >= second.length || part === second[at]);
@@ -92,10 +92,13 @@ function sharesStorage(a: Volume, b: Volume, { nodes, release }: ClusterContext)
   const [pathA, pathB] = [nodePathOf(a.spec), nodePathOf(b.spec)];
   if (pathA && pathB)
     return (
-      isWithin(pathA, pathB) && nodes.some((node) => reachesNode(a, node) && reachesNode(b, node))
+      pathsOverlap(pathA, pathB) &&
+      nodes.some((node) => reachesNode(a, node) && reachesNode(b, node))
     );
   if (a.spec.nfs && b.spec.nfs)
-    return a.spec.nfs.server === b.spec.nfs.server && isWithin(a.spec.nfs.path, b.spec.nfs.path);
+    return (
+      a.spec.nfs.server === b.spec.nfs.server && pathsOverlap(a.spec.nfs.path, b.spec.nfs.path)
+    );
   const [csiA, csiB] = [csiViewOf(a, release)?.csi, csiViewOf(b, release)?.csi];
   if (csiA && csiB) return uniqueVolumeName(csiA) === uniqueVolumeName(csiB);
   const field = sourceFieldOf(a.spec) as keyof VolumeSpec;
