@@ -24,7 +24,7 @@ import {
   claimsOf,
   fieldFor,
   groupsOf,
-  mountPathsOf,
+  mountedClaimsOf,
   nameAt,
   operatorOf,
   ordinalsOfGroup,
@@ -267,8 +267,8 @@ export function changeOf(
     };
     change.created.push(...claimsOfGroup(next, group).filter(isAbsent));
   }
-  const mounts = mountPathsOf(next);
-  for (const [id, field] of before ? mountPathsOf(before) : []) {
+  const mounts = mountedClaimsOf(next);
+  for (const [id, field] of before ? mountedClaimsOf(before) : []) {
     if (mounts.has(id) || isMissing(view, "PersistentVolumeClaim", id)) continue;
     const claim = view.get("PersistentVolumeClaim", id) ?? unseenClaim(id);
     change.released.push({ claim, fate: abandoned(), how: "drop", field, isMount: true });

@@ -158,14 +158,14 @@ function claimNamesIn(value: unknown, path: string): (readonly [string, string])
 }
 
 /** The ids of the claims that a resource names for its pods to mount, each with its field. */
-export function mountPathsOf(resource: OperatorResource): Map<Id, string> {
+export function mountedClaimsOf(resource: OperatorResource): Map<Id, string> {
   if (!isFollowed(resource)) return new Map();
   const more = operatorOf(resource)?.mounts?.(resource) ?? [];
   const named = [...claimNamesIn(resource.spec, "spec"), ...more];
   return new Map(named.map(([name, field]) => [siblingId(resource, name), field]));
 }
 
-export const resourcesMounting = index("Other", (object) => [...mountPathsOf(object).keys()]);
+export const resourcesMounting = index("Other", (object) => [...mountedClaimsOf(object).keys()]);
 
 const resourcesOfPattern = index("Other", (object) =>
   groupsOf(undefined, object).map(({ pattern }) => siblingId(object, pattern)),

@@ -5,7 +5,7 @@ import { changedDataFolder } from "../../ecosystem/operators/data-folder.ts";
 import {
   groupsOf,
   isFollowed,
-  mountPathsOf,
+  mountedClaimsOf,
   operatorOf,
   whyUnreadable,
 } from "../../ecosystem/operators/resources.ts";
@@ -97,7 +97,7 @@ function noteDataFolder(
 ): void {
   const key = keyOf(manifest);
   const [old, stored] = [cluster.beforeChange.get("Other", key), cluster.store.get("Other", key)];
-  if (!old || !stored || groupsOf(undefined, old).length + mountPathsOf(old).size === 0) return;
+  if (!old || !stored || groupsOf(undefined, old).length + mountedClaimsOf(old).size === 0) return;
   // A dump has only the fields that the store keeps.
   const written = earlierVersion(key, objects);
   const [before, after] = written ? [written, manifest] : [{ ...old }, { ...stored }];

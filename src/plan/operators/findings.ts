@@ -3,7 +3,7 @@ import type { ReleasedClaim } from "../../ecosystem/operators/change.ts";
 import {
   claimsOf,
   groupsOf,
-  mountPathsOf,
+  mountedClaimsOf,
   operatorOf,
   requesterOf,
   resourcesMounting,
@@ -72,7 +72,7 @@ function successorsOf(resource: KubeObject, claim: Claim, cluster: SimulatedClus
     .filter((each) => volumesOf(each, 0).some((volume) => volume.persistentVolumeClaim));
   const users = workloadsUsing(claim, cluster.checkContext());
   const isHandedOver =
-    resources.some((each) => mountPathsOf(each).has(idOf(claim))) ||
+    resources.some((each) => mountedClaimsOf(each).has(idOf(claim))) ||
     workloads.some((each) => users.includes(each));
   return isHandedOver ? [] : [...resources, ...workloads];
 }

@@ -11,7 +11,7 @@ import {
   claimsOf,
   groupsOf,
   isFollowed,
-  mountPathsOf,
+  mountedClaimsOf,
   operatorContextOf,
   operatorOf,
   requesterOf,
@@ -293,7 +293,7 @@ export class Operators {
     const { store } = this.#cluster;
     const known = new Set([
       ...released.map(({ claim }) => idOf(claim)),
-      ...mountPathsOf(resource).keys(),
+      ...mountedClaimsOf(resource).keys(),
     ]);
     const unmatched = dependentsOf(store, keyOf(resource))
       .flatMap((each) =>
