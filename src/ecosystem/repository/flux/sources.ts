@@ -42,15 +42,25 @@ function isPinned(source: RawObject): boolean {
   );
 }
 
-/** `ref` has a kind, a name and perhaps a namespace. */
+/** What a `sourceRef` or a `chartRef` names. The namespace is by default that of the object that has it. */
+export function targetOfRef(
+  ref: Fields | undefined,
+  user: RawObject,
+): { readonly kind?: string; readonly namespace?: string; readonly name?: string } {
+  return {
+    kind: textAt(ref, "kind"),
+    namespace: textAt(ref, "namespace") ?? user.metadata.namespace,
+    name: textAt(ref, "name"),
+  };
+}
+
 export function sourceOf(
   ref: Fields | undefined,
   user: RawObject,
   revision: Revision,
 ): Attempt<Manifest> {
-  const [kind, name] = [textAt(ref, "kind"), textAt(ref, "name")];
+  const { kind, namespace, name } = targetOfRef(ref, user);
   if (!kind || !name) return failed("invalid", "it names no source");
-  const namespace = textAt(ref, "namespace") ?? user.metadata.namespace;
   const value = revision.find(kind, namespace, name);
   if (value) return { value };
   return failed("out-of-reach", `its ${kind} ${idFor(namespace, name)} is not in the repository`);

@@ -9,7 +9,7 @@ import { foldersOfSet } from "../argocd/application-set.ts";
 import { isVersionRange, sourcesOf } from "../argocd/sources.ts";
 import { mapAt, textAt, textsAt } from "../fields.ts";
 import { originOf } from "../flux/artifacts.ts";
-import { BOOTSTRAP, refOf } from "../flux/sources.ts";
+import { BOOTSTRAP, refOf, targetOfRef } from "../flux/sources.ts";
 import {
   basename,
   dirname,
@@ -112,21 +112,13 @@ export interface FolderUse {
   readonly isRange?: boolean;
 }
 
-function partsOf(ref: Fields | undefined, user: RawObject): (string | undefined)[] {
-  return [
-    textAt(ref, "kind"),
-    textAt(ref, "namespace") ?? user.metadata.namespace,
-    textAt(ref, "name"),
-  ];
-}
-
 function fluxUse(
   { object, file }: WrittenObject,
   ref: Fields | undefined,
   path: string,
   sources: readonly WrittenObject[],
 ): FolderUse[] {
-  const [kind, namespace, name] = partsOf(ref, object);
+  const { kind, namespace, name } = targetOfRef(ref, object);
   if (kind === "ExternalArtifact") {
     const generators = sources.filter((each) => each.object.kind === "ArtifactGenerator");
     const origin = originOf(name, joined(path), generators);
@@ -150,7 +142,7 @@ function chartUses(release: WrittenObject, sources: readonly WrittenObject[]): F
   const ref = mapAt(release.object, "spec.chartRef");
   if (!ref) return usesIn(release, "spec.chart.spec");
   if (ref.kind === "ExternalArtifact") return fluxUse(release, ref, ".", sources);
-  const [kind, namespace, name] = partsOf(ref, release.object);
+  const { kind, namespace, name } = targetOfRef(ref, release.object);
   const chart = writtenSource(sources, kind, namespace, name, dirname(release.file));
   return chart ? usesIn(chart, "spec") : [];
 }
