@@ -24,6 +24,7 @@ export async function pack(exportsOf, textOf) {
   const imports = [];
   const entries = [...exportsOf].map(([chunk, names], at) => {
     imports.push(`import * as chunk${at} from "${chunk}";`);
+    // Getters, so that a chunk sets up only the lazy declarations that it imports.
     const getters = names.map((name) => `get ${name}() { return chunk${at}.${name}; }`);
     return `"${chunk}": () => ({${getters.join()}})`;
   });

@@ -17,10 +17,15 @@ export function optimiseLess(): void {
 
 const FEW_OBJECTS = 50;
 
-/** A plan of a few objects is over before quick machine code has paid for its making. */
+/** Node loads these at their first use, and has bytecode for them only under the usual flags. */
+function loadLazyBuiltins(): void {
+  Reflect.get(process, "stdout");
+  isDeepStrictEqual(0, 0);
+}
+
+/** A plan of a few objects is over before compiling it to machine code would pay. */
 export function interpretIfSmall({ apply, previous = [], state = [] }: PlanInput): void {
   if (!isNode20() || apply.length + previous.length + state.length > FEW_OBJECTS) return;
-  // Node's own modules have bytecode only for the usual flags, so those that are still needed load now.
-  isDeepStrictEqual(process.stdout.isTTY, true);
+  loadLazyBuiltins();
   setFlagsFromString("--no-sparkplug --regexp-tier-up-ticks=100 --no-regexp-peephole-optimization");
 }

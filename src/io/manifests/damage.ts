@@ -60,6 +60,7 @@ export function refuseJoined(text: string, at: Locate): void {
   );
 }
 
+/** None of these starts a message, so most documents need no regular expression. */
 const usualKeys = new Set(["apiVersion", "kind", "metadata", "spec", "status", "items"]);
 
 /** Throws for damage that still parses as YAML. */

@@ -26,6 +26,9 @@ import { MAX_FILE_BYTES } from "./limits.ts";
 /** Enough to tell a program or an image from text, without reading all of it. */
 const SAMPLE_BYTES = 4096;
 
+/** With a digest, a file that the change removes is `not-checked`, though its text shows no storage. */
+const UNKNOWN_DIGEST = "";
+
 export function sampleOf(file: string): Buffer {
   const [fd, bytes] = [openSync(file, "r"), Buffer.alloc(SAMPLE_BYTES)];
   try {
@@ -42,15 +45,11 @@ export function isBinary(path: string, bytes: Uint8Array): boolean {
 
 /** `path` starts at the folder that is read, and `file` is what messages call it. No `bytes`: it cannot be read. */
 export function passedOverFile(path: string, file: string, bytes?: Uint8Array): UnreadFile[] {
-  if (!bytes)
-    return [
-      {
-        file,
-        why: "cannot be read",
-        text: "",
-        ...((isPacked(path) || manifestName.test(path)) && { digest: "" }),
-      },
-    ];
+  if (!bytes) {
+    const mayHoldObjects = isPacked(path) || manifestName.test(path);
+    const unread = { file, why: "cannot be read", text: "" };
+    return [mayHoldObjects ? { ...unread, digest: UNKNOWN_DIGEST } : unread];
+  }
   if (isPacked(path)) return [{ file, why: "is an archive", text: "", digest: sha256(bytes) }];
   if (isBinary(path, bytes)) return [];
   const text = legacyHookDecode(bytes);
@@ -82,7 +81,7 @@ export function unreadFilesAt(file: string, root: string): UnreadFile[] {
     if (!stats || !mayHoldManifests(path)) return [];
     if (!stats.isFile())
       return manifestName.test(path)
-        ? [{ file, why: "is a pipe or a device", text: "", digest: "" }]
+        ? [{ file, why: "is a pipe or a device", text: "", digest: UNKNOWN_DIGEST }]
         : [];
     if (isBinary(path, sampleOf(file))) return [];
     return passedOverFile(path, file, stats.size > MAX_FILE_BYTES ? undefined : readFileSync(file));
