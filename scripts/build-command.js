@@ -76,6 +76,24 @@ export async function bundleScript(name, outfile) {
   await build({ ...bundling, splitting: false, format: "cjs", entryPoints, outfile });
 }
 
+/** Writes the pack in the form that starts fastest. It runs `command` on two drafts to find that. */
+async function writePack(whole, command, write) {
+  await write(DEBUG_PACK, whole);
+  const statements = statementsOf(whole);
+
+  // With each declaration in a group of its own, a run shows which of them it reads.
+  await write("pack.js", await withLazyGroups(statements, ({ name }) => name));
+  const called = functionsCalledBy(command);
+  const groupOf = ({ name, module }) => (called.has(SET_UP + name) ? undefined : module);
+  const lazy = await withLazyGroups(statements, groupOf);
+
+  // A group that cannot be set up stops the build, and not the rare plan that needs it.
+  await write("pack.js", lazy + SET_UP_ALL);
+  execFileSync(process.execPath, [command, "--version"], { env: {} });
+
+  await write("pack.js", lazy, { minify: true });
+}
+
 /** Gives the files that went in. */
 export async function buildCommand(folder) {
   const outdir = join(folder, "chunks");
@@ -100,18 +118,7 @@ export async function buildCommand(folder) {
   const command = join(folder, "stowage.js");
   await bundleScript("launcher.cjs", command);
 
-  const whole = await pack(packed, chunks);
-  await write(DEBUG_PACK, whole);
-  const statements = statementsOf(whole);
-  // With each declaration in a group of its own, a run shows which of them it reads.
-  await write("pack.js", await withLazyGroups(statements, ({ name }) => name));
-  const called = functionsCalledBy(command);
-  const groupOf = ({ name, module }) => (called.has(SET_UP + name) ? undefined : module);
-  const lazy = await withLazyGroups(statements, groupOf);
-  // A group that cannot be set up stops the build, and not the rare plan that needs it.
-  await write("pack.js", lazy + SET_UP_ALL);
-  execFileSync(process.execPath, [command, "--version"], { env: {} });
-  await write("pack.js", lazy, { minify: true });
+  await writePack(await pack(packed, chunks), command, write);
   saveBytecode(command);
 
   const rendering = [...chunksFor(renderingEntries, metafile).keys()].filter(
