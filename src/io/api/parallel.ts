@@ -1,5 +1,8 @@
-/** How many requests one command has open at a time. */
+/** How many volumes, claims or writes `migrate` and `move` work on at a time. */
 export const PARALLEL_REQUESTS = 16;
+
+/** For reading a cluster. It is lower because those calls nest: each kind may be listed in each namespace. */
+export const PARALLEL_READS = 8;
 
 /** Maps in order, `concurrency` calls at a time. After a failure, those finish and no more start. */
 export async function mapLimited<T, R>(

@@ -7,7 +7,7 @@
 import type { Capabilities } from "../../model/renderer.ts";
 import { type ApiConnectOptions, Connection } from "./connection.ts";
 import { ignoreStatus } from "./errors.ts";
-import { mapLimited, PARALLEL_REQUESTS } from "./parallel.ts";
+import { mapLimited, PARALLEL_READS } from "./parallel.ts";
 import { Reader } from "./reader.ts";
 
 export async function readCapabilities(options: ApiConnectOptions): Promise<Capabilities> {
@@ -16,7 +16,7 @@ export async function readCapabilities(options: ApiConnectOptions): Promise<Capa
     const reader = new Reader(connection);
     const { serverVersion } = await reader.serverInfo();
     const versions = ["v1", ...(await reader.apiGroups()).values()].flat();
-    const kinds = await mapLimited(versions, PARALLEL_REQUESTS, async (version) => {
+    const kinds = await mapLimited(versions, PARALLEL_READS, async (version) => {
       // An aggregated API that is down answers 503.
       const resources = (await ignoreStatus([403, 503], reader.resourcesIn(version))) ?? [];
       return resources.map(({ kind }) => `${version}/${kind}`);

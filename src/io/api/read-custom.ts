@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../model/objects.ts";
 import { ignoreStatus } from "./errors.ts";
-import { mapLimited, PARALLEL_REQUESTS } from "./parallel.ts";
+import { mapLimited, PARALLEL_READS } from "./parallel.ts";
 import type { Reader } from "./reader.ts";
 
 interface CustomKind {
@@ -45,7 +45,7 @@ export async function readCustomKinds(
         ignoreStatus(UNREADABLE, reader.list(resource, { namespace, keep }));
       const objects = await list();
       if (objects) return { objects, unread: [] };
-      const lists = await mapLimited(namespaces, PARALLEL_REQUESTS, list);
+      const lists = await mapLimited(namespaces, PARALLEL_READS, list);
       return {
         objects: lists.flatMap((each) => each ?? []),
         unread: [`${resource.plural}.${group}`],
@@ -53,7 +53,7 @@ export async function readCustomKinds(
     }
     return { objects: [], unread: [] };
   };
-  const results = await mapLimited(custom.kinds, PARALLEL_REQUESTS, read);
+  const results = await mapLimited(custom.kinds, PARALLEL_READS, read);
   return {
     objects: results.flatMap(({ objects }) => objects),
     unread: results.flatMap(({ unread }) => unread),

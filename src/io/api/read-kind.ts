@@ -9,7 +9,7 @@ import {
 import type { Event, KubeObject } from "../../model/objects.ts";
 import { isStorageEvent, redact } from "../../model/redaction/redact.ts";
 import { hasStatus, ignoreStatus } from "./errors.ts";
-import { mapLimited, PARALLEL_REQUESTS } from "./parallel.ts";
+import { mapLimited, PARALLEL_READS } from "./parallel.ts";
 import type { Reader } from "./reader.ts";
 import { type Resource, resourceOf } from "./resources.ts";
 
@@ -56,7 +56,7 @@ async function readResource(
   if (earlierVersions(kind).length > 0 && !(await reader.discover(resource.apiVersion, kind)))
     return undefined;
   const tried = kindInfo[kind].namespaced ? namespaces : [];
-  const lists = await mapLimited(tried, PARALLEL_REQUESTS, (namespace) =>
+  const lists = await mapLimited(tried, PARALLEL_READS, (namespace) =>
     ignoreStatus([403, 404], reader.list(resource, { namespace, keep })),
   );
   const allowed = tried.filter((_namespace, index) => lists[index]);

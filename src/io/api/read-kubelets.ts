@@ -14,7 +14,7 @@ import { idFor, idOf, keyFor } from "../../model/keys.ts";
 import { is } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { ApiError, hasStatus } from "./errors.ts";
-import { mapLimited, PARALLEL_REQUESTS } from "./parallel.ts";
+import { mapLimited, PARALLEL_READS } from "./parallel.ts";
 import type { Reader } from "./reader.ts";
 
 /** In a cluster where everything crashes, the first logs tell as much as all of them. */
@@ -92,8 +92,8 @@ export async function readKubelets(
     ...(asksAll ? objects.filter((each) => is("Node", each)).map(idOf) : []),
     ...(asksAll ? pods : crashes.map(({ pod }) => pod)).flatMap(({ spec }) => spec.nodeName ?? []),
   ]);
-  const logs = await mapLimited(crashes, PARALLEL_REQUESTS, (crash) => readLog(reader, crash));
-  const stats = await mapLimited([...nodes], PARALLEL_REQUESTS, (node) => readStats(reader, node));
+  const logs = await mapLimited(crashes, PARALLEL_READS, (crash) => readLog(reader, crash));
+  const stats = await mapLimited([...nodes], PARALLEL_READS, (node) => readStats(reader, node));
   // A claim that several pods mount is measured once for each.
   const usage = new Map(stats.flatMap(([, each]) => each).map((each) => [each.object, each]));
   return {

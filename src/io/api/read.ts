@@ -14,7 +14,7 @@ import { isBound } from "../../model/storage.ts";
 import { counted, listed } from "../../model/text.ts";
 import { Connection, type ApiConnectOptions } from "./connection.ts";
 import { ignoreStatus } from "./errors.ts";
-import { mapLimited, PARALLEL_REQUESTS } from "./parallel.ts";
+import { mapLimited, PARALLEL_READS } from "./parallel.ts";
 import { type ProgressLine, terminalProgress } from "./progress.ts";
 import { type CustomKinds, readCustomKinds } from "./read-custom.ts";
 import { type KindResult, readKind } from "./read-kind.ts";
@@ -64,7 +64,7 @@ async function readKinds(
   const results = new Map<ModelledKind, KindResult>();
   let total = 0;
   for (const round of rounds) {
-    await mapLimited(round, PARALLEL_REQUESTS, async (kind) => {
+    await mapLimited(round, PARALLEL_READS, async (kind) => {
       const onPage = (count: number): void => {
         total += count;
         progress.show(`Reading ${kindInfo[kind].plural}, ${counted(total, "object")} so far`);
@@ -112,14 +112,10 @@ async function rereadIncompleteBindings(
     if (object) objects.set(key, redact(object));
     else objects.delete(key);
   };
-  await mapLimited(
-    incompleteBindings(objects, read),
-    PARALLEL_REQUESTS,
-    async ([claim, volume]) => {
-      await ignoreStatus([403], reread("PersistentVolumeClaim", claim));
-      await ignoreStatus([403], reread("PersistentVolume", volume));
-    },
-  );
+  await mapLimited(incompleteBindings(objects, read), PARALLEL_READS, async ([claim, volume]) => {
+    await ignoreStatus([403], reread("PersistentVolumeClaim", claim));
+    await ignoreStatus([403], reread("PersistentVolume", volume));
+  });
 }
 
 async function readOther(
@@ -158,7 +154,7 @@ async function readState(
   await rereadIncompleteBindings(reader, objects, read);
   const resources = custom && (await readCustomKinds(reader, custom, tried));
   // An aggregated API that is down answers 503.
-  const stored = await mapLimited(others, PARALLEL_REQUESTS, (other) =>
+  const stored = await mapLimited(others, PARALLEL_READS, (other) =>
     ignoreStatus([403, 503], readOther(reader, other, defaultNamespace)),
   );
   for (const object of [...stored, ...(resources?.objects ?? [])])
