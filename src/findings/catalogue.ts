@@ -56,7 +56,7 @@ export const catalogue = Object.fromEntries(
   ].map((each): [Code, Definition] => [each.code, each]),
 ) as Readonly<Record<Code, Definition>>;
 
-/** A plan only looks codes up, so it need not put them in order. */
+/** Not `catalogue`: the built program sorts that on first use, and most plans only look codes up. */
 const byCode = new Map<string, Definition>(
   Object.values(findings).map((each) => [each.code, each]),
 );
