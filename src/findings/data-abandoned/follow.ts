@@ -135,17 +135,19 @@ export function movedPrograms(
   };
   const changed = staying.filter(([old, now]) => !isJob(old.user) && setupOf(old) !== setupOf(now));
   if (changed.length === 0) return [];
-  const others = changed.filter(([old, now]) => programOf(old) !== programOf(now));
+  const withNewProgram = changed.filter(([old, now]) => programOf(old) !== programOf(now));
   const byChange = groupBy(changed, (pair) => pair.map(setupOf).join());
   const traded = changed.flatMap(([old, now]) =>
     (byChange.get([now, old].map(setupOf).join()) ?? [])
       .slice(0, 1)
       .map(([, other]) => [old, other] as const),
   );
-  const takers = [...others.map(([, now]) => now), ...added].filter(({ user }) => !isJob(user));
+  const takers = [...withNewProgram.map(([, now]) => now), ...added].filter(
+    ({ user }) => !isJob(user),
+  );
   return [
     ...withSameProgram(
-      others.map(([old]) => old),
+      withNewProgram.map(([old]) => old),
       takers,
     ),
     ...traded,
