@@ -398,9 +398,9 @@ describe("another claim", () => {
     ],
     ["note", "cloned from", { kind: "PersistentVolumeClaim", name: "data" }],
   ])("gets a %s that says %s", async (severity, words, source) => {
-    expect(await filled(source)).toMatchObject([
-      { severity, cause: expect.stringContaining(words) },
-    ]);
+    const found = await filled(source);
+    expect(found).toMatchObject([{ severity, cause: expect.stringContaining(words) }]);
+    expect(`${found[0].message} ${found[0].cause}`).toMatch(/later writes .*left behind/i);
   });
 
   test("is reported though the input shows neither claim", async () => {
