@@ -400,6 +400,13 @@ describe("changing", () => {
       DELETED,
     ],
     [
+      "an Application's name",
+      application("wiki"),
+      application("docs"),
+      data(ofApplication("wiki")),
+      DELETED,
+    ],
+    [
       "a list, which loses an element",
       applicationSet(["wiki", "blog"]),
       applicationSet(["blog"]),
