@@ -241,7 +241,9 @@ describe("Helm", () => {
     const folder = folderWith();
     const option = `--output-dir=${folder}`;
     // Helm does run here, so an empty folder is not for want of a render.
-    expect(namesOf(await renderer().chart(release(chart, { apiVersions: [option] })))).toHaveLength(1);
+    expect(namesOf(await renderer().chart(release(chart, { apiVersions: [option] })))).toHaveLength(
+      1,
+    );
     for (const more of [
       { releaseName: option },
       { namespace: option },

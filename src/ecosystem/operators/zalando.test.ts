@@ -41,6 +41,7 @@ operatorTable([
   ["deleting, protected by an annotation", [guards, db()], guards, BOTH("keep")],
   ["renaming", db(), db({}, 1, { name: "pg" }), `error data-deleted, create pgdata-pg-0, ${BOTH("delete")}`],
   ["renaming, configured to keep claims", [keeps, db()], [keeps, db({}, 1, { name: "pg" })], `warning data-abandoned, create pgdata-pg-0, ${BOTH("keep")}`],
+  ["dropping storage", db(), postgresql({ numberOfInstances: 2 }), "error rejected"],
   ["scaling down", db(), db({}, 1), "keep pgdata-db-1"],
   ["scaling down, configured to delete", [scales, db()], [scales, db({}, 1)], "warning data-deleted, delete pgdata-db-1"],
   ["scaling to 0, configured to delete", [scales, db()], [scales, db({}, 0)], `error data-deleted, ${BOTH("delete")}`],

@@ -7,13 +7,13 @@ import {
   kept,
   type OperatorContext,
   range,
+  refused,
   specOf,
-  stuck,
 } from "./operator.ts";
 
 const name = "Zalando's Postgres operator";
 const source =
-  "zalando/postgres-operator@a7aaad0a pkg/cluster/{k8sres,resources,volumes}.go pkg/controller/postgresql.go pkg/util/config/config.go pkg/util/constants/{kubernetes,postgresql}.go";
+  "zalando/postgres-operator@a7aaad0a pkg/cluster/{k8sres,resources,volumes}.go pkg/controller/postgresql.go pkg/util/config/config.go pkg/util/constants/{kubernetes,postgresql}.go manifests/postgresql.crd.yaml";
 
 const limits = {
   min_instances: "integer",
@@ -101,7 +101,9 @@ export const zalando = defineOperator({
     settings: /\b(PGDATA|data_directory)\b/,
   }),
   claims(resource, context) {
-    const { metadata, spec: { volume = {} } = {} } = resource;
+    const { metadata, spec: { volume = {}, numberOfInstances } = {} } = resource;
+    // The CRD requires both. With neither, the input shows no spec, and the cluster may have claims.
+    if (numberOfInstances !== undefined && !resource.spec?.volume) return [];
     const config = configurationIn(context) ?? {};
     const instancesOf = ({ metadata: { annotations }, spec = {} }: typeof resource): number => {
       const { min_instances: min = -1, max_instances: max = -1 } = config;
@@ -152,7 +154,7 @@ export const zalando = defineOperator({
                 copy: hasCopy ? "The other instances have the same data." : undefined,
               })
             : kept,
-        onDrop: stuck("It needs a volume."),
+        onDrop: refused("spec.volume: Required value"),
         onGrow:
           config.storage_resize_mode === "off"
             ? ignored("Its configuration has storage_resize_mode: off.")
